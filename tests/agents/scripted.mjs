@@ -93,6 +93,13 @@ const steps = {
   /** As `say`, with a message id. */
   reply: (rest) => say(rest, randomUUID()),
   sleep: pause,
+  /** The steps in a file. */
+  async script(file) {
+    for (const line of fs.readFileSync(file, "utf8").split("\n")) {
+      const [, name, rest] = /^(\S*) ?(.*)$/s.exec(line);
+      if (!turn.signal.aborted) await steps[name](rest);
+    }
+  },
   /** Until the file exists in the workspace. */
   wait: until,
   /** `stream COUNT MS [BYTES]`: numbered words. */

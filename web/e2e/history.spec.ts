@@ -7,7 +7,7 @@ test("a long conversation opens at its end, fetches nothing unasked, and scrolls
   tab,
   host,
 }) => {
-  await tab.open(await host.chat("many 1500"));
+  await tab.go(`#/c/${await host.chat("many 1500")}`);
   await expect(tab.record(1501)).toBeInViewport();
   expect(await tab.records().count()).toBeLessThan(100);
   await expect.poll(() => tab.cachedRange()).toMatchObject({ first: 1302, last: 1501 });
@@ -155,6 +155,7 @@ test("huge tool output arrives cut, with the rest on demand and no reconnect", a
   await tab.open(await host.chat("big 400000\nbig 3000000\nbig 400000"));
   const last = tab.record(4);
   const output = tab.record(4).getByRole("group", { name: "Output" });
+  await tab.page.getByRole("button", { name: "Read 3 files" }).click();
   await last.getByRole("button", { name: "Big output" }).click();
   expect((await output.textContent())?.length).toBeLessThan(96 << 10);
   await last.getByRole("button", { name: "Show more" }).click();

@@ -40,6 +40,7 @@ for (const name of ["localhost", INSECURE_NAME]) {
       await expect(tab.records("agent").locator("pre")).toHaveText("echo done");
       await expect(tab.records("tool").getByRole("img", { name: "Done" })).toBeVisible();
       await expect(tab.state).toHaveText("Idle");
+      await expect(page.locator(".turn-end")).toContainText(/\d+ (sec|min)/);
       expect(host.read("harbour/proof.txt")).toBe("ashore\n");
 
       const transcript = await tab.records().allTextContents();

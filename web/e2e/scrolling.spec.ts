@@ -13,16 +13,17 @@ test("the list jumps between turns, and keeps its place as records come and acro
   await tab.open(id);
   await expect(tab.record(123)).toBeInViewport();
   for (const [jump, order] of [
-    ["Previous turn", 83],
-    ["Previous turn", 42],
-    ["Previous turn", 1],
-    ["Next turn", 42],
+    ["Previous prompt", 83],
+    ["Previous prompt", 42],
+    ["Previous prompt", 1],
+    ["Next prompt", 42],
   ] as const) {
     await tab.button(jump).click();
     await expect.poll(() => topOf(tab, order)).toBe(60);
   }
   await host.send(id, "many 30");
   await expect.poll(() => tab.cachedRange()).toMatchObject({ last: 154 });
+  await expect(tab.state).toHaveText("Idle");
   expect(await topOf(tab, 42)).toBe(60);
 
   await tab.list.getByRole("link", { name: "Inbox" }).click();
@@ -82,7 +83,7 @@ test("a finger that scrolls up into a growing reply keeps its place", async ({ h
       touchPoints: [{ x: 200, y }],
     });
   }
-  await expect(phone.page.locator(".jumps")).toHaveCSS("opacity", "1");
+  await expect(phone.page.locator(".jumps")).toHaveAttribute("data-at-end", "false");
   const place = await topOf(phone, 2);
   host.write("harbour/go");
   await expect(phone.records("agent")).toContainText("Done");

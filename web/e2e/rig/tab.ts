@@ -51,9 +51,11 @@ export class Tab {
     await this.page.goto(this.base + fragment);
   }
 
+  /** Opens a conversation at its end, even if it has unread records further up. */
   async open(conversation: string): Promise<void> {
     await this.go(`#/c/${conversation}`);
     await expect(this.page.getByRole("region", { name: "Transcript" })).toHaveAttribute("aria-busy", "false");
+    await this.page.evaluate(() => document.querySelector<HTMLElement>(".jumps > :last-child")?.click());
   }
 
   /** Opens a tool on the first workspace's page. */

@@ -1,7 +1,7 @@
 // Caches the host's lists and transcripts, for a quick start and for reading offline.
 
 import { is } from "valibot";
-import type { ConversationId, Key, TranscriptCursor, TranscriptRecord } from "../protocol/types";
+import type { ConversationId, Key, TranscriptCursor, TranscriptRecord, TurnEnding } from "../protocol/types";
 import { truncateText } from "../protocol/utf8";
 import { under, type Storage } from "./database";
 import { hasEnded, putList } from "./endAccess";
@@ -20,6 +20,7 @@ interface CachedTranscript {
   epoch: string;
   cursor: number;
   records: TranscriptRecord[];
+  endings?: TurnEnding[];
 }
 
 export class Cache {
@@ -64,9 +65,10 @@ export class Cache {
   }
 
   /** Saves in one transaction, and writes only the records that differ from the last save by any tab. */
-  async saveTranscript(id: ConversationId, { epoch, cursor, records: all }: CachedTranscript): Promise<void> {
+  async saveTranscript(id: ConversationId, transcript: CachedTranscript): Promise<void> {
+    const { epoch, cursor } = transcript;
     if (this.damaged.has(id)) return;
-    const records = withinLimits(all);
+    const records = withinLimits(transcript.records);
     const first = records[0]?.order ?? 1;
     const last = records.at(-1)?.order ?? 0;
     const transaction = await this.storage.database.transaction(["hosts", "ranges", "records"], "readwrite");
@@ -80,11 +82,12 @@ export class Cache {
       if (known && known.cursor > cursor) return;
       const changed = records.filter(({ order, revision }) => known?.revisions[order - known.first] !== revision);
       const revisions = records.map(({ revision }) => revision);
+      const endings = transcript.endings?.filter(({ after }) => after >= first);
       await Promise.all([
         store.delete(IDBKeyRange.bound([this.host, id], [this.host, id, first - 1])),
         store.delete(IDBKeyRange.bound([this.host, id, last + 1], [this.host, id, []])),
         ...changed.map((record) => store.put(truncateRecord(record), [this.host, id, record.order])),
-        ranges.put({ epoch, cursor, first, last, revisions, saved: Date.now() }, [this.host, id]),
+        ranges.put({ epoch, cursor, first, last, revisions, endings, saved: Date.now() }, [this.host, id]),
       ]);
     };
     const [count] = await Promise.all([write().then(() => ranges.count(under(this.host))), transaction.done]);

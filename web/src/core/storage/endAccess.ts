@@ -5,9 +5,11 @@ import { is } from "valibot";
 import type { ConversationId, Key } from "../protocol/types";
 import { under, type Storage } from "./database";
 import * as shapes from "./shapes";
+import { forgetVisit } from "./visits";
 
 /** Runs in one transaction. It marks the host as ended, so that no tab caches it until access returns. */
 export async function endAccess({ database }: Storage, key: Key): Promise<void> {
+  forgetVisit(key);
   const transaction = await database.transaction(["hosts", "lists", "ranges", "records", "outbox"], "readwrite", {
     durability: "strict",
   });

@@ -1,7 +1,16 @@
 // Schemas that validate stored values. A new field must be optional, or come with a migration.
 
 import * as v from "valibot";
-import type { Agent, AskAnswer, QueuedMessage, Summary, TranscriptRecord, Welcome } from "../protocol/types";
+import type {
+  Agent,
+  AskAnswer,
+  PreviewKind,
+  QueuedMessage,
+  Summary,
+  TranscriptRecord,
+  TurnEnding,
+  Welcome,
+} from "../protocol/types";
 
 const text = v.string();
 const count = v.number();
@@ -152,6 +161,8 @@ const summary: v.GenericSchema<Summary> = v.object({
   archived: flag,
   active: text,
   parent: v.nullable(text),
+  first_unread: v.optional(count),
+  preview: v.optional(v.object({ kind: openEnum<PreviewKind>(), text })),
 });
 const workspace = v.object({
   id: text,
@@ -179,6 +190,16 @@ export const lists = v.object({
 });
 export type Lists = v.InferOutput<typeof lists>;
 
+const ending: v.GenericSchema<TurnEnding> = v.object({
+  turn: count,
+  after: count,
+  revision: count,
+  outcome: openEnum<TurnEnding["outcome"]>(),
+  time: text,
+  milliseconds: v.nullable(count),
+  cost: v.nullable(v.object({ amount: count, currency: text })),
+});
+
 /** Describes a cached transcript. `revisions` has one entry for each record from `first` to `last`. */
 export const range = v.object({
   epoch: text,
@@ -186,6 +207,7 @@ export const range = v.object({
   first: count,
   last: count,
   revisions: v.array(count),
+  endings: v.optional(v.array(ending)),
   saved: count,
 });
 
@@ -198,6 +220,7 @@ const head = {
   text,
   length: count,
   agent_message: v.optional(text),
+  parent: v.optional(count),
 };
 const step = v.object({ text, status: openEnum<Field<"plan", "steps">[0]["status"]>() });
 

@@ -6,13 +6,19 @@ import type { Storage } from "../storage/database";
 import type { Connection } from "../tunnel/connection";
 import { follow, type Feed } from "../tunnel/feed";
 
-/** Returns a function that stops it. */
-export function followDeletions(connection: Connection, cache: Cache, storage: Storage): () => void {
+/** Calls `onDeletion` for each deletion too. Returns a function that stops it. */
+export function followDeletions(
+  connection: Connection,
+  cache: Cache,
+  storage: Storage,
+  onDeletion: () => void,
+): () => void {
   let feed: Feed | undefined;
   let stopped = false;
 
   function drop({ conversation, revision }: TranscriptCursor) {
     storage.attempt(cache.prune((id, _, cursor) => id !== conversation || cursor >= revision));
+    onDeletion();
   }
 
   /** Rereads the cursors for each new link, because any tab may have cached more since the last one. */

@@ -5,6 +5,7 @@ import { Cache } from "../storage/cache";
 import type { Storage } from "../storage/database";
 import { Connection } from "../tunnel/connection";
 import type { Dial } from "../tunnel/dial";
+import { Absence } from "./absence";
 import { followDeletions } from "./deletions";
 import { FormDrafts } from "./formDrafts";
 import { Outbox } from "./outbox";
@@ -19,6 +20,7 @@ export class Host {
   readonly cache;
   readonly outbox;
   readonly overview;
+  readonly absence;
   readonly formDrafts: FormDrafts;
 
   constructor(
@@ -30,6 +32,7 @@ export class Host {
     this.connection = new Connection(dial, lastWelcome);
     this.cache = new Cache(storage, key);
     this.overview = new Overview(storage, this.connection, this.cache);
+    this.absence = new Absence(key, this.connection, this.overview);
     this.outbox = new Outbox(storage, this.connection, key, this.overview);
     this.formDrafts = new FormDrafts(this);
   }
@@ -40,7 +43,7 @@ export class Host {
       this.overview.start(),
       this.outbox.start(),
       this.formDrafts.start(),
-      followDeletions(this.connection, this.cache, this.storage),
+      followDeletions(this.connection, this.cache, this.storage, () => this.absence.refresh()),
       () => this.connection.disconnect(),
     ];
     return () => stops.forEach((stop) => stop());

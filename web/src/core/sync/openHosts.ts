@@ -37,7 +37,8 @@ export class OpenHosts {
   add(host: Host, stop: () => void): void {
     const { connection, overview, outbox } = host;
     const stores = [connection.state, overview.state, outbox.messages];
-    this.stops.set(host, [stop, ...stores.map((store) => store.subscribe(() => this.publish())), host.start()]);
+    const subscriptions = stores.map((store) => store.subscribe(() => this.publish()));
+    this.stops.set(host, [stop, ...subscriptions, host.start(), host.absence.start()]);
     this.stopWatchingPage ??= watchPageLifecycle(() => this.all.map((it) => it.connection));
     if (!tab.get("disconnected")) connection.connect();
     this.publish();

@@ -129,3 +129,14 @@ test("a late page neither brings back a deleted record nor undoes an edit", () =
     agentRecord(3, 3),
   ]);
 });
+
+test("a turn's newest ending is kept, even if it comes before the page that it belongs to", () => {
+  const ending = (revision: number) =>
+    ({ turn: 1, after: 2, revision, outcome: "completed", time: "", milliseconds: 1, cost: null }) as const;
+  const replica = new Replica({ records: [agentRecord(9, 9)], revision: 9, last: 9 });
+  replica.apply({ type: "updates", after: 9, revision: 10, updates: [], endings: [ending(10)], live: true });
+  replica.trim(9, 9, 10, 1000);
+  expect(replica.endings.size).toBe(0);
+  replica.addPage({ records: [agentRecord(2, 2)], endings: [ending(3)], revision: 9, last: 9 });
+  expect([...replica.endings.values()]).toEqual([ending(10)]);
+});

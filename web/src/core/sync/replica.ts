@@ -1,6 +1,6 @@
 // A range of consecutive records that converges on the host's, in whatever order pages and updates arrive.
 
-import type { Page, Part, TranscriptEvent, Update } from "../protocol/types";
+import type { Page, Part, TranscriptEvent, TurnEnding, Update } from "../protocol/types";
 import { entryOf, extended, orderOf, updated, loadedBytes, type Entry } from "./entry";
 
 /** Limits on the journal, in batches and in characters. The journal brings a late page up to date. */
@@ -15,6 +15,8 @@ export class Replica {
   /** The order of the transcript's last record, loaded or not. */
   end = 0;
   cursor: number;
+  /** The newest ending of each turn that ended among the loaded records, by its turn. */
+  readonly endings = new Map<number, TurnEnding>();
   /** The most recent batches, including updates to records that are not loaded. */
   private readonly journal: { batch: Batch; size: number }[] = [];
   private journalText = 0;
@@ -43,13 +45,13 @@ export class Replica {
   apply(batch: Batch): boolean {
     if (batch.after !== this.cursor) return false;
     this.cursor = batch.revision;
-    for (const update of batch.updates) this.applyUpdate(update);
+    this.applyBatch(batch);
     this.addToJournal(batch);
     return true;
   }
 
   /** Merges a page, or replaces the range with one that is not adjacent. Returns false if it is too old. */
-  addPage({ records, revision, last }: Page): boolean {
+  addPage({ records, endings, revision, last }: Page): boolean {
     if (revision < (this.journal[0]?.batch.after ?? this.cursor)) return false;
     this.end = Math.max(this.end, last);
     const from = records[0]?.order;
@@ -64,6 +66,7 @@ export class Replica {
     const after = touches ? this.entries.filter(({ record }) => record.order > to) : [];
     this.entries = [...before, ...merged, ...after];
     this.first = from - before.length;
+    this.addEndings(endings);
     this.replaySince(revision);
     return true;
   }
@@ -83,10 +86,22 @@ export class Replica {
     while (this.entries.length > 1 && (this.entries.length > maxRecords || total > maxBytes)) {
       const above = from - this.first;
       const below = this.last - to;
-      if (above <= 0 && below <= 0) return;
+      if (above <= 0 && below <= 0) break;
       const dropped = above >= below ? this.entries.shift() : this.entries.pop();
       if (above >= below) this.first++;
       total -= dropped ? loadedBytes(dropped) : 0;
+    }
+    for (const { turn, after } of this.endings.values()) if (!this.at(after)) this.endings.delete(turn);
+  }
+
+  private applyBatch({ updates, endings }: Batch): void {
+    for (const update of updates) this.applyUpdate(update);
+    this.addEndings(endings);
+  }
+
+  private addEndings(endings: TurnEnding[] = []): void {
+    for (const ending of endings) {
+      if (ending.revision > (this.endings.get(ending.turn)?.revision ?? 0)) this.endings.set(ending.turn, ending);
     }
   }
 
@@ -100,7 +115,7 @@ export class Replica {
 
   private replaySince(revision: number): void {
     for (const { batch } of this.journal) {
-      if (batch.revision > revision) for (const update of batch.updates) this.applyUpdate(update);
+      if (batch.revision > revision) this.applyBatch(batch);
     }
   }
 

@@ -1,7 +1,7 @@
 // Keeps one open conversation's records in sync with the host and with the cache.
 
 import { createStore } from "zustand/vanilla";
-import type { ConversationId, Part, TranscriptEvent } from "../protocol/types";
+import type { ConversationId, Part, TranscriptEvent, TurnEnding } from "../protocol/types";
 import { byteLength } from "../protocol/utf8";
 import type { Cache } from "../storage/cache";
 import type { Storage } from "../storage/database";
@@ -24,11 +24,12 @@ export interface TranscriptView {
   first: number;
   end: number;
   entries: readonly Entry[];
+  endings: readonly TurnEnding[];
   /** The error from the last failed page fetch. */
   failure?: unknown;
 }
 
-const UNLOADED: TranscriptView = { loaded: false, first: 1, end: 0, entries: [], failure: undefined };
+const UNLOADED: TranscriptView = { loaded: false, first: 1, end: 0, entries: [], endings: [], failure: undefined };
 
 export class Transcript {
   readonly view = createStore(() => UNLOADED);
@@ -101,8 +102,8 @@ export class Transcript {
     const cached = await cache.loadTranscript(this.conversation).catch(() => storage.report("cache"));
     if (this.work.signal.aborted) return;
     if (cached && cached.epoch === connection.state.getState().welcome?.epoch) {
-      const { records, cursor } = cached;
-      this.adopt(new Replica({ records, revision: cursor, last: records.at(-1)?.order ?? 0 }));
+      const { records, endings, cursor } = cached;
+      this.adopt(new Replica({ records, endings, revision: cursor, last: records.at(-1)?.order ?? 0 }));
     }
     await this.fetchPages();
   }
@@ -179,7 +180,8 @@ export class Transcript {
     const { from, to } = this.span(this.replica);
     this.replica.trim(from - MARGIN, to + MARGIN, MAX_RECORDS, MAX_BYTES);
     const { first, end, entries } = this.replica;
-    this.view.setState({ loaded: true, first, end, entries: [...entries], failure: undefined });
+    const endings = [...this.replica.endings.values()];
+    this.view.setState({ loaded: true, first, end, entries: [...entries], endings, failure: undefined });
     this.saving ??= setTimeout(() => this.save(), SAVE_EVERY);
   }
 
@@ -190,8 +192,9 @@ export class Transcript {
     const { replica, epoch } = this;
     if (!replica || !epoch || replica.last !== replica.end) return;
     const records = replica.entries.map(({ record }) => record);
+    const endings = [...replica.endings.values()];
     this.host.storage.attempt(
-      this.host.cache.saveTranscript(this.conversation, { epoch, cursor: replica.cursor, records }),
+      this.host.cache.saveTranscript(this.conversation, { epoch, cursor: replica.cursor, records, endings }),
     );
   }
 }

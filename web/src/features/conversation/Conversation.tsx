@@ -21,7 +21,6 @@ import { useLingering } from "../../ui/useLingering";
 import { Activity } from "./Activity";
 import { Gone } from "./Gone";
 import { Header } from "./Header";
-import { useSeen } from "./useSeen";
 import "./conversation.css";
 
 interface Props {
@@ -45,7 +44,6 @@ export function Conversation({ id, order, opener }: Props) {
   const queue = useQueue(id, chat);
   const cards = useLingering(asks).filter(({ item }) => item.conversation === id);
   useEffect(() => editor.start(), [editor]);
-  useSeen(chat);
   useAttendance(id);
 
   function discardDrafts() {
@@ -66,7 +64,7 @@ export function Conversation({ id, order, opener }: Props) {
       {summary && <Family summary={summary} chat={chat} onOpen={() => setDelegating(true)} />}
       {summary && <PullRequestStrip workspace={summary.workspace} conversation={id} />}
       {delegating && <Delegation conversation={id} chat={chat} onClose={() => setDelegating(false)} />}
-      <TranscriptPane conversation={id} agent={agent} order={order} sent={sent} />
+      <TranscriptPane conversation={id} agent={agent} summary={summary} plan={chat?.plan} order={order} sent={sent} />
       <div className="dock">
         {cards.map(({ item, gone }) => (
           <AskPlace key={item.id} closed={gone}>

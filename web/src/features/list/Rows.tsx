@@ -9,6 +9,7 @@ import type { ConversationId, Summary } from "../../core/protocol/types";
 import { useNow } from "../../ui/useNow";
 import { Mark } from "./Mark";
 import type { Merged } from "./merged";
+import { previewOf } from "./preview";
 import { signalOf, titleOf } from "./status";
 
 /** Rows shown at first, and added by each "Show more". */
@@ -66,6 +67,7 @@ function Row({
   const { agent, workspace } = useNames(summary);
   const signal = signalOf(summary);
   const ask = useOverview().asks?.find(({ conversation }) => conversation === summary.id);
+  const preview = ask?.title ?? previewOf(summary);
   const queued = summary.queued > 0 && t("list.queued", { count: summary.queued });
   const facts = [machine, queued, summary.parent && t("delegation.child"), workspace, agent];
   return (
@@ -83,7 +85,11 @@ function Row({
           {signal !== "idle" && <b data-signal={signal}>{t(ask ? `ask.${ask.kind}` : `state.${signal}`)} · </b>}
           {facts.filter(Boolean).join(" · ")}
         </span>
-        {ask && <span className="row-ask clip">{ask.title}</span>}
+        {preview && (
+          <span className="row-preview" data-kind={ask ? "ask" : summary.preview?.kind}>
+            {preview}
+          </span>
+        )}
       </a>
     </li>
   );

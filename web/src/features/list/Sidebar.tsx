@@ -9,6 +9,7 @@ import { onHub } from "../hub/served";
 import { t } from "../../core/i18n";
 import type { ConversationId } from "../../core/protocol/types";
 import { Results } from "../search/Results";
+import { SinceYouLeft } from "../since/SinceYouLeft";
 import { FirstRun, useFirstRun } from "../start/FirstRun";
 import { FirstPrompts } from "../start/FirstPrompts";
 import { Beacon } from "../../ui/Beacon";
@@ -70,6 +71,7 @@ export function Sidebar({ route }: { route: Route }) {
       )}
       {!query && <Workspaces route={route} />}
       <div className="groups">
+        {!query && <SinceYouLeft />}
         {!canRead ? (
           <Denied scope="read" />
         ) : query ? (

@@ -19,9 +19,9 @@ import {
 } from "lucide-react";
 import { ToolDiff } from "../changes/ToolDiff";
 import { t } from "../../core/i18n";
-import type { TranscriptRecord } from "../../core/protocol/types";
 import type { Entry } from "../../core/sync/entry";
 import { Listing } from "../../ui/Listing";
+import { describeCalls, type Call } from "./calls";
 import { useFold } from "./context";
 import { Prose } from "./Prose";
 import { RecordMenu } from "./RecordMenu";
@@ -40,7 +40,17 @@ const KINDS = {
 };
 const STATUSES = { pending: Clock, running: LoaderCircle, completed: Check, failed: X, cancelled: CircleSlash };
 
-export function ToolCall({ entry, record }: { entry: Entry; record: Extract<TranscriptRecord, { kind: "tool" }> }) {
+export function CallSummary({ calls }: { calls: readonly Call[] }) {
+  const { done, failed } = describeCalls(calls);
+  return (
+    <>
+      {done && failed ? `${done}, ` : done}
+      {failed && <span className="calls-failed">{failed}</span>}
+    </>
+  );
+}
+
+export function ToolCall({ entry, record, nested }: { entry: Entry; record: Call; nested?: readonly Call[] }) {
   const [open, toggle] = useFold(record.order);
   const Kind = KINDS[record.tool];
   const Input = record.diff ? ToolDiff : Listing;
@@ -49,7 +59,14 @@ export function ToolCall({ entry, record }: { entry: Entry; record: Extract<Tran
     <div className="tool grow" data-status={record.status}>
       <button className="fold" aria-expanded={open} onClick={toggle}>
         <Kind />
-        <span className={`grow ${open ? "verbatim" : "clip"}`}>{record.title}</span>
+        <span className="grow call-title">
+          <span className={open ? "verbatim" : "clip"}>{record.title}</span>
+          {nested && (
+            <span className="nested-calls">
+              <CallSummary calls={nested} />
+            </span>
+          )}
+        </span>
         <Status
           className={`outcome ${record.status === "running" ? "spin" : ""}`}
           role="img"

@@ -1,13 +1,15 @@
 // Renders one transcript record according to its kind.
 
-import { Circle, CircleCheck, CircleDot, Info, Reply, TriangleAlert } from "lucide-react";
+import { Info, Reply, TriangleAlert } from "lucide-react";
 import { memo } from "react";
 import { t } from "../../core/i18n";
 import { explainNotice } from "../../core/i18n/explain";
-import type { Notice, Step } from "../../core/protocol/types";
+import type { Notice } from "../../core/protocol/types";
 import type { Entry } from "../../core/sync/entry";
 import { Attached } from "./Attached";
+import type { Call } from "./calls";
 import { Thought, ToolCall } from "./Folded";
+import { Plan } from "./Plan";
 import { Prose } from "./Prose";
 import { RecordMenu } from "./RecordMenu";
 import { LoadRest } from "./LoadRest";
@@ -18,17 +20,30 @@ import { LoadRest } from "./LoadRest";
  */
 const MENU_BESIDE = ["agent", "file", "plan", "answer", "notice"];
 
-export const RecordRow = memo(function RecordRow({ entry, found }: { entry: Entry; found: boolean }) {
+/** Deeper records are indented no further, to leave room for their text on a phone. */
+const MAX_INDENT = 3;
+
+interface Props {
+  entry: Entry;
+  found: boolean;
+  /** How many runs and subagents the record is in. */
+  depth?: number;
+  /** The calls of the subagent that this record started. */
+  nested?: Call[];
+}
+
+export const RecordRow = memo(function RecordRow({ entry, found, depth = 0, nested }: Props) {
+  const indent = Math.min(depth, MAX_INDENT) || undefined;
   const { kind, order } = entry.record;
   return (
-    <div className="record" data-kind={kind} data-order={order} data-found={found}>
-      <Body entry={entry} />
+    <div className="record" data-kind={kind} data-order={order} data-found={found} data-depth={indent}>
+      <Body entry={entry} nested={nested} />
       {MENU_BESIDE.includes(kind) && <RecordMenu entry={entry} />}
     </div>
   );
 });
 
-function Body({ entry }: { entry: Entry }) {
+function Body({ entry, nested }: Pick<Props, "entry" | "nested">) {
   const { record } = entry;
   switch (record.kind) {
     case "user":
@@ -59,7 +74,7 @@ function Body({ entry }: { entry: Entry }) {
     case "thought":
       return <Thought entry={entry} />;
     case "tool":
-      return <ToolCall entry={entry} record={record} />;
+      return <ToolCall entry={entry} record={record} nested={nested} />;
     case "plan":
       return <Plan steps={record.steps} />;
     case "answer":
@@ -94,30 +109,6 @@ function NoticeLine({ reason, text }: { reason: Notice; text: string }) {
     <div className={`remark ${serious ? (reason === "failed" ? "problem" : "caution") : ""}`}>
       {serious ? <TriangleAlert /> : <Info />}
       <p className="verbatim">{explainNotice(reason, text)}</p>
-    </div>
-  );
-}
-
-const STEP_ICONS = { pending: Circle, running: CircleDot, completed: CircleCheck };
-
-function Plan({ steps }: { steps: Step[] }) {
-  const done = steps.filter(({ status }) => status === "completed").length;
-  return (
-    <div className="plan">
-      <p className="heading">
-        {t("transcript.plan")} · {t("transcript.progress", { done, total: steps.length })}
-      </p>
-      <ol className="steps">
-        {steps.map(({ text, status }, index) => {
-          const Icon = STEP_ICONS[status];
-          return (
-            <li key={index} data-status={status}>
-              <Icon role="img" aria-label={t(`step.${status}`)} />
-              {text}
-            </li>
-          );
-        })}
-      </ol>
     </div>
   );
 }

@@ -4,24 +4,30 @@ import { useEffect, useState } from "react";
 import { useStore } from "zustand";
 import { useHost, useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
-import type { ConversationId } from "../../core/protocol/types";
+import type { ConversationId, Step, Summary } from "../../core/protocol/types";
+import { Reading } from "../../core/sync/reading";
 import { Transcript } from "../../core/sync/transcript";
 import { Empty, Problem } from "../../ui/Page";
 import { useRoute } from "../../ui/useRoute";
+import { useVisible } from "../../ui/useVisible";
 import { TranscriptScope, TranscriptContext } from "./context";
 import { RecordList } from "./RecordList";
 import "./transcript.css";
+import "./folds.css";
 
 interface Props {
   conversation: ConversationId;
   agent: string;
-  /** The record to open at, rather than the end. */
+  summary?: Summary;
+  /** The plan of the running turn. */
+  plan?: Step[];
+  /** The record to open at, rather than the first unread one or the end. */
   order?: number;
   /** The number of messages sent from this page. Each increment scrolls to the end. */
   sent: number;
 }
 
-export function TranscriptPane({ conversation, agent, order, sent }: Props) {
+export function TranscriptPane({ conversation, agent, summary, plan, order, sent }: Props) {
   const host = useHost();
   const online = useOnline();
   const [transcript] = useState(() => new Transcript(host, conversation));
@@ -35,6 +41,14 @@ export function TranscriptPane({ conversation, agent, order, sent }: Props) {
   });
   useEffect(() => transcript.start(), [transcript]);
   const view = useStore(transcript.view);
+  const [reading] = useState(() => new Reading(host.connection, conversation, summary));
+  const visible = useVisible();
+  useEffect(() => (visible ? reading.arrive() : undefined), [reading, visible]);
+  // An agent that fails to start can leave a conversation unread that has no record.
+  const seesNothing = useStore(reading.state, ({ present }) => present) && view.loaded && !view.end;
+  useEffect(() => {
+    if (seesNothing && summary) reading.saw(0, 0, summary);
+  }, [reading, seesNothing, summary]);
 
   return (
     <section className="transcript" aria-label={t("transcript.title")} aria-busy={!view.loaded}>
@@ -43,7 +57,16 @@ export function TranscriptPane({ conversation, agent, order, sent }: Props) {
       {view.loaded && !view.end && <Empty title={t("transcript.empty", { agent })} hint={t("transcript.emptyHint")} />}
       {view.end > 0 && (
         <TranscriptContext value={scope}>
-          <RecordList transcript={transcript} view={view} order={order} query={query} sent={sent} />
+          <RecordList
+            transcript={transcript}
+            view={view}
+            reading={reading}
+            summary={summary}
+            plan={plan}
+            order={order}
+            query={query}
+            sent={sent}
+          />
         </TranscriptContext>
       )}
     </section>

@@ -1,14 +1,22 @@
 // The React context that all records of the open transcript share.
 
-import { createContext, useContext, useState } from "react";
+import { createContext, useContext } from "react";
+import { useStore } from "zustand";
+import { createStore } from "zustand/vanilla";
 import type { ConversationId } from "../../core/protocol/types";
 import type { Transcript } from "../../core/sync/transcript";
 
-/** How many expanded records are remembered, since the virtual list unmounts those out of view. */
+/** How many expanded records, and how many runs, are remembered. The virtual list unmounts those out of view. */
 const MAX_UNFOLDED = 200;
 
+/** What is expanded. A run of tool calls is named by the order of any one of its records. */
+export interface Folds {
+  records: readonly number[];
+  runs: readonly number[];
+}
+
 export class TranscriptScope {
-  private unfolded: number[] = [];
+  readonly folds = createStore<Folds>(() => ({ records: [], runs: [] }));
 
   constructor(
     readonly conversation: ConversationId,
@@ -17,11 +25,20 @@ export class TranscriptScope {
   ) {}
 
   isUnfolded(order: number): boolean {
-    return this.unfolded.includes(order);
+    return this.folds.getState().records.includes(order);
   }
 
   fold(order: number, open: boolean): void {
-    this.unfolded = [...this.unfolded.filter((it) => it !== order), ...(open ? [order] : [])].slice(-MAX_UNFOLDED);
+    const others = this.folds.getState().records.filter((it) => it !== order);
+    this.folds.setState({ records: open ? [...others, order].slice(-MAX_UNFOLDED) : others });
+  }
+
+  /** Closing a run also closes its records, which would otherwise stay in view. */
+  foldRun({ from, to }: { from: number; to: number }, open: boolean): void {
+    const { records, runs } = this.folds.getState();
+    const isOutside = (order: number) => order < from || order > to;
+    if (open) this.folds.setState({ runs: [...runs, from].slice(-MAX_UNFOLDED) });
+    else this.folds.setState({ runs: runs.filter(isOutside), records: records.filter(isOutside) });
   }
 }
 
@@ -35,10 +52,6 @@ export function useTranscriptScope(): TranscriptScope {
 
 export function useFold(order: number): [open: boolean, toggle: () => void] {
   const scope = useTranscriptScope();
-  const [open, setOpen] = useState(scope.isUnfolded(order));
-  function toggle() {
-    scope.fold(order, !open);
-    setOpen(!open);
-  }
-  return [open, toggle];
+  const open = useStore(scope.folds, () => scope.isUnfolded(order));
+  return [open, () => scope.fold(order, !open)];
 }

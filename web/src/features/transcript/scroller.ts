@@ -2,23 +2,41 @@
 
 import type { VirtualizerHandle } from "virtua";
 import { createStore } from "zustand/vanilla";
-import type { ConversationId } from "../../core/protocol/types";
 import type { Transcript } from "../../core/sync/transcript";
+import { recordKey, UNREAD_KEY, type Layout } from "./layout";
+import { findPrompt, type Direction } from "./prompts";
+import { currentPlace, placeAt, recordsIn, visibleRange, type Place } from "./viewport";
 
 /** The tolerance, in pixels, when comparing scroll positions. */
 const TOLERANCE = 8;
-/** How many conversations have their scroll position remembered. */
-const MAX_PLACES = 50;
-
 /** A scroll within this many milliseconds of touch, wheel or key input is attributed to the user. */
 const INPUT_WINDOW = 300;
 const SETTLING_FRAMES = 4;
+/** A jump is repeated for this many frames after its row has loaded, while the rows around it are measured. */
+const JUMP_FRAMES = 8;
+/** Records are loaded for this many rows beyond the screen, since one row may stand for a whole page. */
+const ROWS_AHEAD = 4;
+/** The pixels of what was already read that show above the marker for unread records. */
+const CONTEXT = 72;
 
-const places = new Map<ConversationId, { order: number; offset: number }>();
+interface Jump {
+  to: Place;
+  frames: number;
+}
 
 export class Scroller {
   readonly atEnd = createStore(() => true);
+  readonly overflows = createStore(() => false);
+  /** The order of the last record on the screen, or 0 during a jump. */
+  readonly reached = createStore(() => 0);
+  /** Where the user is, unless that is the end. */
+  place?: Place;
+  /** Whether the user, or a link, has chosen the position since the conversation came into view. */
+  private steered = false;
   private attached?: { element: HTMLElement; list: VirtualizerHandle };
+  private jump?: Jump;
+  /** Finishes a move once more records have loaded. */
+  private pending?: () => void;
   private lastTop = 0;
   private lastSize = "";
   private lastInput = -Infinity;
@@ -27,19 +45,13 @@ export class Scroller {
   private settling = 0;
 
   constructor(
-    private readonly conversation: ConversationId,
     private readonly transcript: Transcript,
+    private layout: Layout,
   ) {}
 
-  /**
-   * Scrolls to `order`, or else to the remembered position, or else to the end. Returns a function that
-   * detaches.
-   */
-  attach(element: HTMLElement, list: VirtualizerHandle, order?: number): () => void {
+  /** Returns a function that detaches. */
+  attach(element: HTMLElement, list: VirtualizerHandle): () => void {
     this.attached = { element, list };
-    const place = order ? { order, offset: 0 } : places.get(this.conversation);
-    if (place) this.toOrder(place.order, place.offset);
-
     const resizes = new ResizeObserver(() => this.resized());
     for (const box of [element, ...element.children]) resizes.observe(box);
     const listening = new AbortController();
@@ -47,47 +59,141 @@ export class Scroller {
     const leave = () => element.scrollTop > 0 && this.leave();
     element.addEventListener("scroll", () => this.scrolled(element), options);
     element.addEventListener("wheel", ({ deltaY }) => deltaY < 0 && leave(), options);
-    element.addEventListener("keydown", ({ key }) => ["ArrowUp", "PageUp", "Home"].includes(key) && leave(), options);
+    element.addEventListener(
+      "keydown",
+      (it) => ["ArrowUp", "PageUp"].includes(it.key) && !it.altKey && leave(),
+      options,
+    );
     for (const input of ["touchmove", "pointerdown"]) {
       element.addEventListener(input, () => (this.lastInput = performance.now()), options);
     }
+    for (const input of ["touchmove", "pointerdown", "wheel"])
+      element.addEventListener(input, () => this.steer(), options);
+    element.addEventListener("keydown", ({ altKey }) => altKey || this.steer(), options);
     // Stop following the end when the user expands a record, so that it stays under their finger.
-    element.addEventListener("click", ({ target }) => isExpander(target) && leave(), options);
+    element.addEventListener("click", ({ target }) => isIn(target, ".fold, .rest") && this.leave(), options);
+    element.addEventListener("click", ({ target }) => isIn(target, ".record-menu") && leave(), options);
     return () => {
       resizes.disconnect();
       listening.abort();
+      this.attached = this.jump = undefined;
     };
   }
 
-  toEnd(): void {
+  /** Whether the next layout differs only above the screen, so that the list can keep its place from the end. */
+  shiftsTo(next: Layout): boolean {
+    const { layout, place = layout.at(layout.length - 1) } = this;
+    const fromEnd = (rows: Layout) => rows.length - rows.indexOf(place);
+    return next.first !== layout.first && fromEnd(next) === fromEnd(layout);
+  }
+
+  /** Keeps the user's place once the list has drawn new rows. */
+  update(layout: Layout, shifted: boolean): void {
+    const { layout: before, place, pending } = this;
+    this.layout = layout;
+    this.pending = undefined;
+    if (this.jump) this.scrollTo(this.jump.to);
+    else if (place && !shifted && layout.indexOf(place) !== before.indexOf(place)) this.scrollTo(place);
+    pending?.();
+    if (this.atEnd.getState()) this.report();
+    this.settle();
+  }
+
+  /** While the page is out of view, a user who was following the end gives up the choice of position. */
+  releaseIfAtEnd(): void {
+    this.steered = !this.atEnd.getState();
+  }
+
+  toLatest(): void {
+    this.steer();
+    this.toEnd();
+  }
+
+  toRemembered(place: Place): void {
+    this.steer();
+    this.toPlace(place);
+  }
+
+  private toEnd(): void {
+    this.jump = this.pending = this.place = undefined;
     this.atEnd.setState(true);
     this.resized();
   }
 
-  toTurn(direction: "previous" | "next"): void {
-    if (!this.attached) return;
-    const { order, offset } = topOf(this.attached.list);
-    const { first, entries, end } = this.transcript.view.getState();
-    if (direction === "previous") {
-      const above = offset > TOLERANCE ? order : order - 1;
-      return this.toOrder(entries[above - first]?.record.turn ?? above);
-    }
-    const prompt = entries.find(({ record }) => record.order > order && record.turn === record.order);
-    const last = first + entries.length - 1;
-    if (prompt || last < end) this.toOrder(prompt?.record.order ?? last);
-    else this.toEnd();
+  toOrder(order: number, offset = 0): void {
+    this.steer();
+    if (order > this.layout.end) this.pending = () => this.toOrder(order, offset);
+    const from = Math.max(1, Math.min(order, this.layout.end));
+    this.toPlace({ key: recordKey(from), from, offset });
   }
 
-  /** Reports the visible range to the transcript, and remembers the position. */
-  report(): void {
+  /** Goes to the marker before the record `from`, or to the end if nothing is unread. */
+  toUnread(from: number | undefined): void {
+    if (this.steered) return;
+    if (from && from <= this.layout.end) return this.toPlace({ key: UNREAD_KEY, from, offset: -CONTEXT });
+    this.toEnd();
+    if (from) this.pending = () => this.toUnread(from);
+  }
+
+  toPrompt(direction: Direction): void {
     if (!this.attached) return;
     const { list } = this.attached;
-    const place = topOf(list);
-    places.delete(this.conversation);
-    if (this.atEnd.getState()) return this.transcript.show("end");
-    this.transcript.show({ from: place.order, to: list.findItemIndex(list.scrollOffset + list.viewportSize) + 1 });
-    places.set(this.conversation, place);
-    for (const oldest of [...places.keys()].slice(0, -MAX_PLACES)) places.delete(oldest);
+    const top = this.jump?.to ?? placeAt(list, this.layout, visibleRange(list, this.layout, false)[0]);
+    const isAtItsStart = top.offset <= TOLERANCE && !top.key.startsWith("ending");
+    this.seekPrompt(direction, direction === "previous" && isAtItsStart ? top.from - 1 : top.from);
+  }
+
+  private toPlace(to: Place): void {
+    const jump = (this.jump = { to, frames: JUMP_FRAMES });
+    this.place = to;
+    this.reached.setState(0);
+    this.atEnd.setState(false);
+    this.transcript.show({ from: to.from, to: to.from });
+    this.scrollTo(to);
+    requestAnimationFrame(() => this.continueJump(jump));
+  }
+
+  /** Tells the transcript which records to load, and notes the position. */
+  report(): void {
+    if (!this.attached || this.jump) return;
+    const { layout } = this;
+    const atEnd = this.atEnd.getState();
+    const [top, bottom] = visibleRange(this.attached.list, layout, atEnd);
+    const { from, to } = recordsIn(layout, top - ROWS_AHEAD, bottom + ROWS_AHEAD);
+    this.transcript.show({ from, to: atEnd ? Infinity : to });
+    this.place = atEnd ? undefined : currentPlace(this.attached.list, layout);
+    const last = atEnd ? layout.end : layout.at(bottom).to;
+    if (last >= layout.first && last <= layout.last) this.reached.setState(last);
+  }
+
+  private seekPrompt(direction: Direction, from: number): void {
+    const { order, isFinal } = findPrompt(this.transcript.view.getState(), direction, from);
+    if (order === "end") return this.toLatest();
+    this.toOrder(order);
+    if (!isFinal) this.pending = () => this.seekPrompt(direction, order);
+  }
+
+  private continueJump(jump: Jump): void {
+    const { layout, attached } = this;
+    if (jump !== this.jump || !attached) return;
+    this.scrollTo(jump.to);
+    if (jump.to.from >= layout.first && jump.to.from <= layout.last) jump.frames--;
+    if (jump.frames > 0) return void requestAnimationFrame(() => this.continueJump(jump));
+    this.jump = undefined;
+    if (!isAway(attached.element) && layout.last === layout.end) this.atEnd.setState(true);
+    this.report();
+  }
+
+  private scrollTo(place: Place): void {
+    if (!this.attached) return;
+    const { element, list } = this.attached;
+    element.scrollTop = list.getItemOffset(this.layout.indexOf(place)) + place.offset;
+    this.lastTop = element.scrollTop;
+  }
+
+  private steer(): void {
+    this.steered = true;
+    this.jump = this.pending = undefined;
   }
 
   private leave(): void {
@@ -95,30 +201,31 @@ export class Scroller {
     this.atEnd.setState(false);
   }
 
-  toOrder(wanted: number, offset = 0): void {
-    const order = Math.max(1, Math.min(wanted, this.transcript.view.getState().end));
-    this.atEnd.setState(false);
-    this.transcript.show({ from: order, to: order });
-    this.attached?.list.scrollToIndex(order - 1, { align: "start", offset });
-  }
-
   private resized(): void {
     if (!this.attached) return;
     const { element } = this.attached;
-    if (this.atEnd.getState()) element.scrollTop = element.scrollHeight;
+    if (this.jump) this.scrollTo(this.jump.to);
+    else if (this.atEnd.getState()) element.scrollTop = element.scrollHeight;
     else if (element.scrollHeight <= element.clientHeight) this.atEnd.setState(true);
     this.lastTop = element.scrollTop;
     this.lastSize = sizeOf(element);
-    const countDown = () => --this.settling > 0 && requestAnimationFrame(countDown);
+    this.overflows.setState(element.scrollHeight > element.clientHeight);
+    this.settle();
+  }
+
+  /** Rows that fold bring others onto the screen without a scroll, so this ends with a report. */
+  private settle(): void {
+    const countDown = () => (--this.settling > 0 ? requestAnimationFrame(countDown) : this.report());
     if (this.settling === 0) requestAnimationFrame(countDown);
     this.settling = SETTLING_FRAMES;
   }
 
   /** The list also scrolls by itself, which must not be mistaken for the user leaving the end. */
   private scrolled(element: HTMLElement): void {
-    const { scrollTop, scrollHeight, clientHeight } = element;
+    if (this.jump) return;
+    const { scrollTop, scrollHeight } = element;
     const movedUp = scrollTop < this.lastTop;
-    const away = scrollHeight - scrollTop - clientHeight > TOLERANCE;
+    const away = isAway(element);
     // When a card below closes, the browser scrolls the taller list up, and fires `scroll` before the resize.
     const steady = this.settling === 0 && sizeOf(element) === this.lastSize;
     const byUser = steady || performance.now() - this.lastInput < INPUT_WINDOW;
@@ -133,10 +240,7 @@ export class Scroller {
 
 const sizeOf = ({ clientHeight, scrollHeight }: HTMLElement) => `${clientHeight} of ${scrollHeight}`;
 
-function topOf(list: VirtualizerHandle) {
-  const index = list.findItemIndex(list.scrollOffset + 1);
-  return { order: index + 1, offset: list.scrollOffset - list.getItemOffset(index) };
-}
+const isAway = ({ scrollTop, scrollHeight, clientHeight }: HTMLElement) =>
+  scrollHeight - scrollTop - clientHeight > TOLERANCE;
 
-const isExpander = (target: EventTarget | null) =>
-  target instanceof Element && target.closest(".fold, .rest, .record-menu") !== null;
+const isIn = (target: EventTarget | null, selector: string) => target instanceof Element && target.closest(selector);

@@ -13,6 +13,7 @@ import { push } from "./push";
 import { running } from "./running";
 import { schedules } from "./schedules";
 import { shell } from "./shell";
+import { summaries } from "./summaries";
 import { timeline } from "./timeline";
 import { tools } from "./tools";
 
@@ -20,6 +21,7 @@ export const en = {
   ...shell,
   ...failures,
   ...conversation,
+  ...summaries,
   ...access,
   ...tools,
   ...files,

@@ -15,6 +15,7 @@ import { push } from "./push";
 import { running } from "./running";
 import { schedules } from "./schedules";
 import { shell } from "./shell";
+import { summaries } from "./summaries";
 import { timeline } from "./timeline";
 import { tools } from "./tools";
 
@@ -22,6 +23,7 @@ export const es: Translation<typeof en> = {
   ...shell,
   ...failures,
   ...conversation,
+  ...summaries,
   ...access,
   ...tools,
   ...files,

@@ -1,0 +1,15 @@
+// The controls on the line that ends a turn.
+
+import type { ConversationId, TurnEnding } from "../../core/protocol/types";
+import type { Prompt } from "./layout";
+
+export interface TurnProps {
+  conversation: ConversationId;
+  ending: TurnEnding;
+  /** The turn's last user record. Missing if it is not loaded, or was deleted. */
+  prompt?: Prompt;
+  /** No prompt follows this turn. */
+  latest: boolean;
+}
+
+export const TurnActions: (props: TurnProps) => React.ReactNode = () => null;
