@@ -31,8 +31,8 @@ const MAX_INLINE: usize = 16 << 10;
 /// The most new text in one delta.
 const MAX_NEW_TEXT: usize = 128 << 10;
 /// The queries that the host repeats. They have no effects, and their results are of a modest size.
-const REPEATABLE: [&str; 7] =
-    ["file.list", "file.stat", "git.diff", "git.files", "git.status", "pr.status", "turn.list"];
+const REPEATABLE: [&str; 8] =
+    ["file.list", "file.stat", "git.diff", "git.files", "git.status", "pr.status", "turn.list", "port.list"];
 /// The most queries that the host repeats for one tunnel.
 pub const MAX_REPEATS: usize = 16;
 

@@ -29,11 +29,10 @@ async fn a_holder_learns_where_the_text_fields_are() {
     watcher.work.refuses("browser.fields", json!({}), "not_holder").await;
     let mut holder = watcher.take().await.unwrap();
     let until_count = async |count: usize| {
-        let mut lists =
-            watcher.work.host.poll("browser.fields", watcher.work.with(json!({})), 1).await.unwrap();
+        let began = std::time::Instant::now();
         loop {
-            let areas: Vec<Value> = lists.next().await.unwrap().unwrap();
-            if areas.len() >= count {
+            let areas = list(&watcher.work.call("browser.fields", json!({})).await);
+            if areas.len() >= count || began.elapsed() > TIMEOUT {
                 return areas;
             }
         }
