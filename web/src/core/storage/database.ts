@@ -12,7 +12,7 @@ interface Layout extends DBSchema {
   hosts: { key: Key; value: unknown };
   signIns: { key: string; value: unknown };
   outbox: { key: number; value: unknown };
-  drafts: { key: [Key, ConversationId] | [Key, "form", string]; value: unknown };
+  drafts: { key: [Key, ConversationId] | [Key, "form" | "comment" | "review", string]; value: unknown };
   files: { key: string; value: unknown };
   edits: { key: [Key, WorkspaceId, ...string[]]; value: unknown };
   lists: { key: Key | [Key, ConversationId]; value: unknown };
@@ -42,7 +42,7 @@ function createStores(database: Database): void {
 
 export class StorageError extends Error {
   constructor(
-    readonly problem: "newer" | "unavailable" | "unreadable" | "outbox_full",
+    readonly problem: "newer" | "unavailable" | "unreadable" | "outbox_full" | "comments_changed",
     cause?: unknown,
   ) {
     super(problem, { cause });

@@ -7,12 +7,19 @@ import { under, type Storage } from "./database";
 import * as shapes from "./shapes";
 import { forgetVisit } from "./visits";
 
+/** Where the `drafts` store has the marks of what has been reviewed. They name the host's files. */
+export const marksKey = (host: Key): [Key, "review", string] => [host, "review", "marks"];
+
 /** Runs in one transaction. It marks the host as ended, so that no tab caches it until access returns. */
 export async function endAccess({ database }: Storage, key: Key): Promise<void> {
   forgetVisit(key);
-  const transaction = await database.transaction(["hosts", "lists", "ranges", "records", "outbox"], "readwrite", {
-    durability: "strict",
-  });
+  const transaction = await database.transaction(
+    ["hosts", "lists", "ranges", "records", "outbox", "drafts"],
+    "readwrite",
+    {
+      durability: "strict",
+    },
+  );
   const mark = async () => {
     const hosts = transaction.objectStore("hosts");
     const known = await hosts.get(key);
@@ -34,6 +41,7 @@ export async function endAccess({ database }: Storage, key: Key): Promise<void> 
     transaction.objectStore("lists").delete(under(key)),
     transaction.objectStore("ranges").delete(under(key)),
     transaction.objectStore("records").delete(under(key)),
+    transaction.objectStore("drafts").delete(marksKey(key)),
     transaction.done,
   ]);
 }

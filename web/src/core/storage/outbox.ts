@@ -4,6 +4,8 @@ import { is } from "valibot";
 import type { Key } from "../protocol/types";
 import { StorageError, type Storage } from "./database";
 import { NEW_CONVERSATION } from "./drafts";
+import { takeComments } from "./reviews";
+import type { ReviewComment } from "./reviewShapes";
 import { draft, outgoing, type Outgoing } from "./shapes";
 
 const MAX_OUTGOING = 100;
@@ -20,13 +22,19 @@ export async function listOutgoing(storage: Storage, host: Key): Promise<Outgoin
     .sort((a, b) => urgency(b) - urgency(a));
 }
 
-/** Adds the message and deletes its draft in one transaction, so that the text is always in exactly one. */
-export async function addOutgoing({ database }: Storage, message: Omit<Outgoing, "place">, fromDraft: boolean) {
+/** Adds the message and deletes its draft or `comments` in one transaction, so the text is always in one place. */
+export async function addOutgoing(
+  { database }: Storage,
+  message: Omit<Outgoing, "place">,
+  fromDraft: boolean,
+  comments: ReviewComment[] = [],
+) {
   const transaction = await database.transaction(["outbox", "drafts"], "readwrite", DURABLY);
   const write = async () => {
     if ((await transaction.objectStore("outbox").count()) >= MAX_OUTGOING) throw new StorageError("outbox_full");
-    await transaction.objectStore("outbox").add(message);
     const drafts = transaction.objectStore("drafts");
+    await takeComments(drafts, message.host, comments);
+    await transaction.objectStore("outbox").add(message);
     const composer = message.start ? NEW_CONVERSATION : message.conversation;
     const saved = fromDraft && (await drafts.get([message.host, composer]));
     // Keep a draft with different text: it was typed after sending, or in another tab.

@@ -15,7 +15,7 @@ type Name =
   | "schedule"
   | "search"
   | "searchWorkspace"
-  | `${"folder" | "file" | "edits" | "commit" | "holds" | "pull" | "fork" | "start"}.${string}`;
+  | `${"folder" | "file" | "edits" | "commit" | "changes" | "holds" | "pull" | "fork" | "start"}.${string}`;
 
 const key = (name: Name) => `daymark.1.${name}`;
 

@@ -12,6 +12,8 @@ export interface DraftChange {
   composer?: ConversationId;
   /** The ask or queued message whose form draft changed. If `composer` is set too, the text moved there. */
   form?: string;
+  /** Whether review comments or marks changed. */
+  review?: boolean;
 }
 
 export function announce(change: DraftChange): void {

@@ -10,6 +10,7 @@ import { followDeletions } from "./deletions";
 import { FormDrafts } from "./formDrafts";
 import { Outbox } from "./outbox";
 import { Overview } from "./overview";
+import { Reviews } from "./reviews";
 
 let instances = 0;
 
@@ -22,6 +23,7 @@ export class Host {
   readonly overview;
   readonly absence;
   readonly formDrafts: FormDrafts;
+  readonly reviews: Reviews;
 
   constructor(
     readonly key: Key,
@@ -35,6 +37,7 @@ export class Host {
     this.absence = new Absence(key, this.connection, this.overview);
     this.outbox = new Outbox(storage, this.connection, key, this.overview);
     this.formDrafts = new FormDrafts(this);
+    this.reviews = new Reviews(this);
   }
 
   /** Keeps the state in sync whenever the host is connected. Returns a function that stops and disconnects. */
@@ -43,6 +46,7 @@ export class Host {
       this.overview.start(),
       this.outbox.start(),
       this.formDrafts.start(),
+      this.reviews.start(),
       followDeletions(this.connection, this.cache, this.storage, () => this.absence.refresh()),
       () => this.connection.disconnect(),
     ];

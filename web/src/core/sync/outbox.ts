@@ -66,10 +66,10 @@ export class Outbox {
 
   /** Resolves once the message is stored durably. */
   async add(conversation: ConversationId, draft: Draft, options: SendOptions = {}): Promise<void> {
-    const { now = false, fromDraft = false, ...rest } = options;
+    const { now = false, fromDraft = false, comments, ...rest } = options;
     const { host, epoch, paired } = this;
     const message = { ...draft, ...rest, id: uuid(), host, conversation, epoch, paired, now: rest.at ? null : now };
-    await addOutgoing(this.storage, { ...message, tried: false, uploaded: [], held: null }, fromDraft);
+    await addOutgoing(this.storage, { ...message, tried: false, uploaded: [], held: null }, fromDraft, comments);
     this.tabs?.postMessage(null);
     this.flush();
   }

@@ -1,6 +1,7 @@
 // The rules that decide whether a message in the outbox may go, must wait, or has been overtaken.
 
 import type { MessageId } from "../protocol/types";
+import type { ReviewComment } from "../storage/reviewShapes";
 import type { Outgoing, Start } from "../storage/shapes";
 import { call } from "../tunnel/calls";
 import type { Link } from "../tunnel/link";
@@ -8,6 +9,8 @@ import type { Link } from "../tunnel/link";
 export interface SendOptions {
   now?: boolean;
   fromDraft?: boolean;
+  /** The review comments that the message was made from. */
+  comments?: ReviewComment[];
   behind?: MessageId;
   at?: string;
   start?: Start;

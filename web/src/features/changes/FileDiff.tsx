@@ -1,21 +1,14 @@
-// Shows one file's diff, from which the user can quote lines into the conversation.
+// Fetches one file's diff from git, keeps it up to date, and offers git's actions on it.
 
-import { ChevronDown, ChevronUp, TextQuote } from "lucide-react";
-import { useEffect, useMemo, useState } from "react";
-import { useCan, useQuery } from "../host/hooks";
+import { useEffect, useState } from "react";
+import { useCan, useChange, useQuery } from "../host/hooks";
 import { usePolledQuery } from "../host/usePolledQuery";
-import { quote } from "../composer/quotes";
-import { folderOf, nameOf } from "../files/path";
 import { t } from "../../core/i18n";
-import type { ConversationId, Patch } from "../../core/protocol/types";
-import { IconButton } from "../../ui/IconButton";
-import { visibleControls } from "../../ui/visibleControls";
-import { PendingResult, DetailBar } from "../../ui/Split";
-import { Diff } from "./Diff";
+import type { ChangedFile, ConversationId, HunkAction, Patch } from "../../core/protocol/types";
+import { DiffPane } from "./DiffPane";
 import { FileActions } from "./FileActions";
-import { canStage, type Git, type Opened } from "./git";
-import { parsePatch, type ParsedPatch } from "./patch";
-import { quotation, withLine, type Picked } from "./quotation";
+import { canStage, viewedMark, type Git, type Opened } from "./git";
+import type { HunkActions } from "./Hunks";
 
 /** A longer diff is too expensive to poll. */
 const MAX_POLLED = 32 << 10;
@@ -47,68 +40,37 @@ export function FileDiff({ git, opened, conversation, onOpen }: Props) {
   useEffect(() => {
     if (value?.version) markReviewed(path, value.version);
   }, [markReviewed, path, value]);
-  const text = value?.text;
-  const patch = useMemo(() => (text === undefined ? undefined : parsePatch(text)), [text]);
-  const quoteTarget = useCan("chat.send", "agent") && conversation;
 
-  // A selection is valid only for the diff in which it was made.
-  const [pick, setPick] = useState<{ patch?: ParsedPatch; range?: Picked }>();
-  const picked = pick?.patch === patch ? pick?.range : undefined;
-  const lines = (picked && patch?.lines.slice(picked[0], picked[1] + 1)) ?? [];
-  const onPick = (index: number) => setPick({ patch, range: withLine(picked, index) });
-
-  const step = (by: number) => {
-    const next = siblings[siblings.indexOf(file) + by];
-    return { disabled: !next, onClick: () => next && onOpen({ ...opened, file: next }) };
+  const staged = compare.type === "staged";
+  const canAct = git.canWrite && canStage(file) && (staged || compare.type === "unstaged");
+  const isEdit = !file.nested && (file.change === "modified" || (staged && file.change === "renamed"));
+  const canActOnHunks = useCan("git.hunk", "write") && canAct && isEdit;
+  const change = useChange();
+  const act = (action: HunkAction, hunk: string) =>
+    change("git.hunk", { workspace: git.workspace, path, hunk, action });
+  const verb = staged ? "unstage" : "stage";
+  const hunks: HunkActions = {
+    disabled: git.blocked,
+    move: { verb, act: (hunk) => git.run(() => act(verb, hunk)) },
+    revert: staged ? undefined : (hunk) => git.attempt(() => act("revert", hunk)),
+    onOutdated: git.fail,
   };
-  const count = (kind: string) => patch?.lines.filter((line) => line.kind === kind).length ?? 0;
-  const hint = [
-    patch?.lines.length && `+${count("added")} −${count("removed")}`,
-    compare.type === "staged" ? t("changes.group.staged") : t(`changes.kind.${file.change}`),
-    visibleControls(folderOf(path)),
-  ];
-  const canAct = git.canWrite && canStage(file) && (compare.type === "staged" || compare.type === "unstaged");
-  const hasLines = Boolean(patch?.lines.length);
+  // The open file is marked at the version that is on screen, which the list may be ahead of.
+  const markOf = (it: ChangedFile) =>
+    viewedMark(git, compare, it.path === path ? { ...it, version: value?.version ?? it.version } : it);
+  const version = fixed ? t("comments.inCommit", { commit: compare.commit.slice(0, 7) }) : undefined;
 
   return (
-    <>
-      <DetailBar title={visibleControls(nameOf(path))} hint={hint.filter(Boolean).join(" · ")} onClose={() => onOpen()}>
-        {siblings.length > 1 && <IconButton icon={ChevronUp} label={t("diff.previous")} {...step(-1)} />}
-        {siblings.length > 1 && <IconButton icon={ChevronDown} label={t("diff.next")} {...step(1)} />}
-      </DetailBar>
-      {from && <p className="diff-fact soft">{t("changes.from", { path: visibleControls(from) })}</p>}
-      {file.nested && <p className="diff-fact soft">{t(`changes.nestedHint.${file.nested}`)}</p>}
-      {patch?.mode && <p className="diff-fact soft">{t("diff.mode", patch.mode)}</p>}
-      {value?.cut && <p className="caution split-notice">{t("diff.cut")}</p>}
-      {!patch && <PendingResult error={error} />}
-      {patch && !hasLines && !file.nested && (
-        <p className="split-note">{t(patch.binary ? "diff.binary" : "diff.same")}</p>
-      )}
-      {patch && hasLines && <Diff lines={patch.lines} picked={picked} onPick={quoteTarget ? onPick : undefined} />}
-      {(canAct || (quoteTarget && hasLines)) && (
-        <div className="split-foot">
-          {quoteTarget && hasLines && <p className="soft diff-tip">{t(picked ? "diff.extendTip" : "diff.quoteTip")}</p>}
-          {quoteTarget && picked ? (
-            <div className="actions fill">
-              <button className="button" onClick={() => setPick(undefined)}>
-                {t("action.cancel")}
-              </button>
-              <button
-                className="button primary"
-                onClick={() => {
-                  quote(quoteTarget, quotation(visibleControls(path), lines));
-                  setPick(undefined);
-                }}
-              >
-                <TextQuote />
-                {t("diff.quote", { count: lines.filter(({ number }) => number !== undefined).length })}
-              </button>
-            </div>
-          ) : (
-            canAct && <FileActions git={git} file={file} staged={compare.type === "staged"} labelled />
-          )}
-        </div>
-      )}
-    </>
+    <DiffPane
+      file={file}
+      siblings={siblings}
+      onOpen={(next) => onOpen(next && { ...opened, file: next })}
+      diff={{ value, error }}
+      kind={staged ? t("changes.group.staged") : t(`changes.kind.${file.change}`)}
+      markOf={markOf}
+      commenting={conversation ? { conversation, turns: {}, version } : undefined}
+      hunks={canActOnHunks ? hunks : undefined}
+      actions={canAct && <FileActions git={git} file={file} staged={staged} labelled />}
+    />
   );
 }

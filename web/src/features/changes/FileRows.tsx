@@ -1,11 +1,14 @@
 // Lists changed files. Each row opens the file's diff.
 
+import { Check } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { PathName } from "../files/PathRow";
+import { useViewed } from "../review/useReviews";
 import { t } from "../../core/i18n";
 import type { ChangedFile, Comparison } from "../../core/protocol/types";
 import { visibleControls } from "../../ui/visibleControls";
-import type { Git, Opened } from "./git";
+import type { ListedFile } from "./DiffPane";
+import { viewedMark, type Git, type Opened } from "./git";
 
 /** How many rows each press of "Show more" adds. */
 const STEP = 200;
@@ -16,40 +19,73 @@ export interface ListProps {
   onOpen: (opened: Opened) => void;
 }
 
-interface Props extends Omit<ListProps, "git"> {
-  compare: Comparison;
-  files: ChangedFile[];
+interface Listed<File> {
+  files: File[];
   /** Whether the host truncated the list. */
   more?: boolean;
-  actions?: (file: ChangedFile) => ReactNode;
+  /** What follows a file's name, outside the button that opens it. */
+  actions?: (file: File) => ReactNode;
 }
 
-function hintOf({ from, nested }: ChangedFile): string | undefined {
+interface Props<File> extends Listed<File> {
+  /** The path of the open file. */
+  current?: string;
+  onOpen: (file: File) => void;
+  markOf: (file: File) => string | undefined;
+}
+
+function hintOf({ from, nested }: ListedFile): string | undefined {
   if (nested) return t(`changes.nested.${nested}`);
   return from ? t("changes.from", { path: visibleControls(from) }) : undefined;
 }
 
-export function FileRows({ compare, files, more, opened, onOpen, actions }: Props) {
+/** The files of one of git's comparisons. */
+export function FileRows({
+  git,
+  compare,
+  opened,
+  onOpen,
+  ...list
+}: ListProps & Listed<ChangedFile> & Pick<Opened, "compare">) {
+  return (
+    <ChangedRows
+      {...list}
+      current={isSame(opened?.compare, compare) ? opened?.file.path : undefined}
+      onOpen={(file) => onOpen({ compare, file, siblings: list.files })}
+      markOf={(file) => viewedMark(git, compare, file)}
+    />
+  );
+}
+
+const isSame = (a: Comparison | undefined, b: Comparison) => JSON.stringify(a) === JSON.stringify(b);
+
+export function ChangedRows<File extends ListedFile>({ files, more, current, onOpen, markOf, actions }: Props<File>) {
   const [shown, setShown] = useState(STEP);
-  const current = JSON.stringify(opened?.compare) === JSON.stringify(compare) ? opened?.file.path : undefined;
+  const isViewed = useViewed();
   return (
     <>
-      {files.slice(0, shown).map((file) => (
-        <div className="entry" key={file.path}>
-          <button
-            className="entry-open"
-            aria-label={`${visibleControls(file.path)}, ${t(`changes.kind.${file.change}`)}`}
-            aria-current={file.path === current}
-            onClick={() => onOpen({ compare, file, siblings: files })}
-          >
-            <span className="letter" data-change={file.change} title={t(`changes.kind.${file.change}`)}>
-              {t(`changes.letter.${file.change}`)}
-            </span>
-            <PathName path={file.path} hint={hintOf(file)} />
-          </button>
-          {actions?.(file)}
-        </div>
-      ))}
+      {files.slice(0, shown).map((file) => {
+        const viewed = isViewed(markOf(file));
+        const kind = t(`changes.kind.${file.change}`);
+        return (
+          <div className="entry" key={file.path}>
+            <button
+              className="entry-open"
+              aria-label={[visibleControls(file.path), kind, viewed && t("review.viewed")].filter(Boolean).join(", ")}
+              aria-current={file.path === current}
+              data-viewed={viewed}
+              onClick={() => onOpen(file)}
+            >
+              <span className="letter" data-change={file.change} title={kind}>
+                {t(`changes.letter.${file.change}`)}
+              </span>
+              <PathName path={file.path} hint={hintOf(file)} />
+              {viewed && <Check />}
+            </button>
+            {actions?.(file)}
+          </div>
+        );
+      })}
       {files.length > shown && (
         <button className="button quiet further" onClick={() => setShown(shown + STEP)}>
           {t("list.more")}

@@ -70,7 +70,7 @@ function CommitRow({ commit, now, git, ...list }: ListProps & { commit: Commit; 
       </div>
       {open && (
         <div className="commit-files">
-          {value ? <FileRows compare={compare} {...value} {...list} /> : <PendingResult error={error} />}
+          {value ? <FileRows git={git} compare={compare} {...value} {...list} /> : <PendingResult error={error} />}
           {value?.files.length === 0 && <p className="split-note">{t("history.noFiles")}</p>}
         </div>
       )}

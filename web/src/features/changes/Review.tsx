@@ -30,7 +30,7 @@ export function Review({ git, worktree, ...list }: ListProps & { worktree: Workt
           <header className="group-head">
             <h2 className="heading clip">{t("worktree.against", worktree)}</h2>
           </header>
-          <FileRows compare={compare} {...value} {...list} />
+          <FileRows git={git} compare={compare} {...value} {...list} />
         </section>
       )}
       {git.canWrite && (

@@ -74,6 +74,7 @@ export function Uncommitted({ git, ...list }: ListProps) {
                 </header>
                 <FileRows
                   {...list}
+                  git={git}
                   compare={{ type }}
                   files={files}
                   actions={(file) => <FileActions git={git} file={file} staged={type === "staged"} />}

@@ -60,6 +60,12 @@ export const isNew = ({ change }: ChangedFile) => change === "untracked" || chan
 export const canStage = ({ nested }: ChangedFile) => nested !== "repository" && nested !== "dirty";
 export const canDiscard = (file: ChangedFile) => !isConflicted(file) && (!file.nested || file.nested === "moved");
 
+/** Identifies the version of a file's diff, for marking it as viewed. A staged file has none. */
+export function viewedMark({ workspace }: Git, compare: Comparison, file: ChangedFile): string | undefined {
+  const version = compare.type === "commit" ? compare.commit : file.version;
+  return version && [workspace, version, file.path].join(" ");
+}
+
 export function useGit(workspace: WorkspaceId) {
   const [actions, setActions] = useState(0);
   const [busy, setBusy] = useState(false);

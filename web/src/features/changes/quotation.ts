@@ -18,13 +18,18 @@ export function withLine(picked: Picked | undefined, index: number): Picked | un
   return last - first < MAX_QUOTED ? [first, last] : [index, index];
 }
 
-/** Formats lines as a Markdown code block, headed by their path and line numbers. */
-export function quotation(path: string, lines: Line[]): string {
+/** The number of a line, or of the first and last lines. Removed lines count only if there are no others. */
+export function placeOf(lines: Line[]): string {
   const code = lines.filter(({ number }) => number !== undefined);
   const present = code.filter(({ kind }) => kind !== "removed");
   const numbers = (present.length ? present : code).map(({ number }) => number);
-  const place = [...new Set([numbers[0], numbers.at(-1)])].join("-");
+  return [...new Set([numbers[0], numbers.at(-1)])].join("-");
+}
+
+/** Formats lines as a Markdown code block, headed by their path, their line numbers and any `note`. */
+export function quotation(path: string, lines: Line[], note = ""): string {
+  const code = lines.filter(({ number }) => number !== undefined);
   const body = code.map(({ kind, text }) => SIGNS[kind] + text).join("\n");
   const fence = "`".repeat((body.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3));
-  return `${path}:${place}\n${fence}diff\n${body}\n${fence}\n`;
+  return `${path}:${placeOf(lines)}${note && ` (${note})`}\n${fence}diff\n${body}\n${fence}\n`;
 }

@@ -14,6 +14,7 @@ import { PullRequestStrip } from "../pullRequest/PullRequestChip";
 import { Queue } from "../queue/Queue";
 import { Unsent } from "../queue/Unsent";
 import { useQueue } from "../queue/useQueue";
+import { UnsentComments } from "../review/UnsentComments";
 import { SignInPrompt } from "../signIn/SignInPrompt";
 import { DraftEditor } from "../../core/sync/draft";
 import { TranscriptPane } from "../transcript/TranscriptPane";
@@ -48,6 +49,7 @@ export function Conversation({ id, order, opener }: Props) {
 
   function discardDrafts() {
     editor.discard();
+    host.reviews.forget(id);
     for (const draft of host.formDrafts.of(id)) host.formDrafts.discard(draft.id);
   }
 
@@ -73,6 +75,7 @@ export function Conversation({ id, order, opener }: Props) {
         ))}
         {chat && online && <Activity chat={chat} agent={agent} />}
         {chat && <SignInPrompt chat={chat} agent={agent} />}
+        <UnsentComments conversation={id} />
         <Queue conversation={id} queue={queue} chat={chat} />
         <Unsent conversation={id} editor={editor} chat={chat} />
       </div>

@@ -6,6 +6,7 @@ import { useHost } from "../host/hooks";
 import { t } from "../../core/i18n";
 import type { ConversationId } from "../../core/protocol/types";
 import { Unsent } from "../queue/Unsent";
+import { UnsentComments } from "../review/UnsentComments";
 import type { DraftEditor } from "../../core/sync/draft";
 import { Empty, Page } from "../../ui/Page";
 
@@ -19,6 +20,7 @@ export function Gone({ conversation, editor }: { conversation: ConversationId; e
     <Page title={t("list.title")}>
       <Empty title={t("chat.gone")} hint={t("chat.goneHint")} />
       <Unsent conversation={conversation} />
+      <UnsentComments conversation={conversation} gone />
       {text && (
         <div className="stack">
           <label className="field">

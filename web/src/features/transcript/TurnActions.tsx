@@ -1,5 +1,6 @@
 // The controls on the line that ends a turn.
 
+import { TurnChanges } from "../review/TurnChanges";
 import type { ConversationId, TurnEnding } from "../../core/protocol/types";
 import type { Prompt } from "./layout";
 
@@ -12,4 +13,6 @@ export interface TurnProps {
   latest: boolean;
 }
 
-export const TurnActions: (props: TurnProps) => React.ReactNode = () => null;
+export function TurnActions(props: TurnProps) {
+  return <TurnChanges {...props} />;
+}

@@ -89,7 +89,6 @@ export const changes = {
     longLine_one: "and {{count}} more character",
     longLine_other: "and {{count, number}} more characters",
     pick: "Select line {{number}}",
-    quoteTip: "Select a line to quote it to the agent.",
     extendTip: "Select another line to take in those between.",
     quote_one: "Quote line",
     quote_other: "Quote {{count, number}} lines",

@@ -78,6 +78,7 @@ export const failures = {
     unavailable:
       "Daymark needs storage for its key and your unsent messages. Allow this site to store data, then reload.",
     outbox_full: "100 messages are already waiting for the host. Let them go, or discard some.",
+    comments_changed: "Another tab has sent or edited these comments, so nothing was sent from here.",
   },
   trouble: {
     host: "A saved pairing can’t be read, and was left untouched.",

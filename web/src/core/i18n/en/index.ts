@@ -10,6 +10,7 @@ import { hub } from "./hub";
 import { inspector } from "./inspector";
 import { pullRequests } from "./pullRequests";
 import { push } from "./push";
+import { review } from "./review";
 import { running } from "./running";
 import { schedules } from "./schedules";
 import { shell } from "./shell";
@@ -26,6 +27,7 @@ export const en = {
   ...tools,
   ...files,
   ...changes,
+  ...review,
   ...browser,
   ...hub,
   ...pullRequests,

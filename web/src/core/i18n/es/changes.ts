@@ -106,7 +106,6 @@ export const changes: Translation<typeof english> = {
     longLine_many: "y {{count, number}} de caracteres más",
     longLine_other: "y {{count, number}} caracteres más",
     pick: "Seleccionar la línea {{number}}",
-    quoteTip: "Selecciona una línea para citársela al agente.",
     extendTip: "Selecciona otra línea para incluir las intermedias.",
     quote_one: "Citar línea",
     quote_many: "Citar {{count, number}} de líneas",

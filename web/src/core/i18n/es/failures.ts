@@ -81,6 +81,7 @@ export const failures: Translation<typeof english> = {
     unavailable:
       "Daymark necesita guardar su clave y tus mensajes sin enviar. Permite que este sitio almacene datos y recarga.",
     outbox_full: "Ya hay 100 mensajes esperando al host. Espera a que se envíen o descarta algunos.",
+    comments_changed: "Otra pestaña envió o editó estos comentarios, así que no se envió nada desde aquí.",
   },
   trouble: {
     host: "No se puede leer una vinculación guardada, que sigue intacta.",

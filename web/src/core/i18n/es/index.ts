@@ -12,6 +12,7 @@ import { hub } from "./hub";
 import { inspector } from "./inspector";
 import { pullRequests } from "./pullRequests";
 import { push } from "./push";
+import { review } from "./review";
 import { running } from "./running";
 import { schedules } from "./schedules";
 import { shell } from "./shell";
@@ -28,6 +29,7 @@ export const es: Translation<typeof en> = {
   ...tools,
   ...files,
   ...changes,
+  ...review,
   ...browser,
   ...hub,
   ...pullRequests,

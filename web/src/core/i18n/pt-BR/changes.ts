@@ -105,7 +105,6 @@ export const changes: Translation<typeof english> = {
     longLine_many: "e mais {{count, number}} de caracteres",
     longLine_other: "e mais {{count, number}} caracteres",
     pick: "Selecionar a linha {{number}}",
-    quoteTip: "Selecione uma linha para citá-la ao agente.",
     extendTip: "Selecione outra linha para incluir as que ficam entre elas.",
     quote_one: "Citar linha",
     quote_many: "Citar {{count, number}} de linhas",

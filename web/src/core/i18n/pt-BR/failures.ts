@@ -82,6 +82,7 @@ export const failures: Translation<typeof english> = {
     unavailable:
       "O Daymark precisa guardar a chave dele e as suas mensagens não enviadas. Permita que este site armazene dados e recarregue.",
     outbox_full: "Já há 100 mensagens aguardando o host. Espere o envio ou descarte algumas.",
+    comments_changed: "Outra aba enviou ou editou estes comentários, então nada foi enviado daqui.",
   },
   trouble: {
     host: "Não foi possível ler um pareamento salvo, que ficou intacto.",
