@@ -19,6 +19,7 @@ export class Server {
   log = "";
   /** The server's `PATH`. */
   path = "/usr/bin:/bin";
+  httpsProxy?: string;
   private process?: ChildProcess;
 
   constructor() {
@@ -59,6 +60,7 @@ export class Server {
       BROWSER: "true",
       PATH: this.path,
       HOME: join(this.root, "home"),
+      HTTPS_PROXY: this.httpsProxy,
       DAYMARK_WEB_DIR,
       DAYMARK_LOG: this.tracing,
     };

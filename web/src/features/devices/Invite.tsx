@@ -10,6 +10,7 @@ import { Option } from "../../ui/Option";
 import { QrCode } from "../../ui/QrCode";
 import { Sheet } from "../../ui/Sheet";
 import { DEFAULT_GRANT, GrantForm } from "./GrantForm";
+import "./devices.css";
 
 export function Invite({ onClose }: { onClose: () => void }) {
   const change = useChange();
@@ -19,15 +20,7 @@ export function Invite({ onClose }: { onClose: () => void }) {
   return (
     <Sheet title={t("devices.invite")} onClose={onClose}>
       {invitation ? (
-        <>
-          {invitation.reachable ? (
-            <QrCode text={invitation.url} label={t("devices.qr")} />
-          ) : (
-            <p className="caution">{t("devices.unreachable")}</p>
-          )}
-          <Command text={invitation.url} />
-          <p className="soft">{t("devices.expires", { when: timeOfDay(invitation.expires) })}</p>
-        </>
+        <InvitationCode invitation={invitation} />
       ) : (
         <GrantForm
           initial={DEFAULT_GRANT}
@@ -48,5 +41,19 @@ export function Invite({ onClose }: { onClose: () => void }) {
         </GrantForm>
       )}
     </Sheet>
+  );
+}
+
+export function InvitationCode({ invitation }: { invitation: Invitation }) {
+  return (
+    <>
+      {invitation.reachable ? (
+        <QrCode text={invitation.url} label={t("devices.qr")} />
+      ) : (
+        <p className="caution">{t("devices.unreachable")}</p>
+      )}
+      <Command text={invitation.url} />
+      <p className="soft">{t("devices.expires", { when: timeOfDay(invitation.expires) })}</p>
+    </>
   );
 }

@@ -10,6 +10,7 @@ import { t } from "../../core/i18n";
 import { Notifications } from "../notifications/Notifications";
 import { Page } from "../../ui/Page";
 import { HubStatus } from "./HubStatus";
+import { Phone } from "./Phone";
 import { Power } from "./Power";
 import { Workspaces } from "./Workspaces";
 
@@ -19,6 +20,9 @@ export function HostPage() {
   const { phase, welcome } = useConnection();
   const isAdmin = useCan("device.watch", "admin");
   const canSubscribe = useCan("push.subscribe", "read");
+  const canReplay = useCan("log.streams", "admin");
+  const canInspect = useCan("actor.watch", "admin");
+  const canSetUpPhone = useCan("phone.set_up", "admin");
   const canStop = useCan("host.stop", "admin");
   if (!welcome) return null;
   return (
@@ -38,6 +42,7 @@ export function HostPage() {
         </div>
         {isAdmin && <ToDevices />}
       </div>
+      {canSetUpPhone && <Phone />}
       <Workspaces />
       {canSubscribe && <Notifications />}
       <HubStatus />

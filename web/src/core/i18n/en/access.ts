@@ -116,8 +116,7 @@ export const access = {
     expires: "Works once, until {{when}}",
     withdraw: "Withdraw",
     qr: "QR code of the invitation link",
-    unreachable:
-      "This address works only on the host itself. For a phone, set public_url in the host’s config to an address it can reach, such as a Tailscale name.",
+    unreachable: "This address works only on the host itself. For a phone, choose Use on a phone in Settings.",
   },
   grant: {
     scopes: "What it may do",

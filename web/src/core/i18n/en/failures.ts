@@ -42,6 +42,7 @@ export const failures = {
     outcome_unknown: "The host can’t tell whether that worked. Check before trying again.",
     internal: "Something went wrong on the host.",
     push_failed: "The push service did not take the notification.",
+    phone_failed: "The host could not be made reachable that way.",
     ssh_failed: "The host can’t reach that machine over SSH.",
     signed_out: "The sign-in to the hub has ended.",
     rate_limited: "The hub has had too many attempts from here.",

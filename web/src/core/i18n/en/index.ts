@@ -9,6 +9,7 @@ import { files } from "./files";
 import { hub } from "./hub";
 import { inspector } from "./inspector";
 import { pullRequests } from "./pullRequests";
+import { phone } from "./phone";
 import { push } from "./push";
 import { review } from "./review";
 import { running } from "./running";
@@ -31,6 +32,7 @@ export const en = {
   ...browser,
   ...hub,
   ...pullRequests,
+  ...phone,
   ...push,
   ...running,
   ...schedules,

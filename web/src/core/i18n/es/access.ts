@@ -124,7 +124,7 @@ export const access: Translation<typeof english> = {
     withdraw: "Retirar",
     qr: "Código QR del enlace de invitación",
     unreachable:
-      "Esta dirección solo funciona en el propio host. Para usar un teléfono, define public_url en la configuración del host con una dirección a su alcance, como un nombre de Tailscale.",
+      "Esta dirección solo funciona en el propio host. Para un teléfono, elige Usar en un teléfono en Ajustes.",
   },
   grant: {
     scopes: "Qué puede hacer",

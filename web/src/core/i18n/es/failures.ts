@@ -45,6 +45,7 @@ export const failures: Translation<typeof english> = {
     outcome_unknown: "El host no sabe si funcionó. Compruébalo antes de reintentarlo.",
     internal: "Algo salió mal en el host.",
     push_failed: "El servicio push no aceptó la notificación.",
+    phone_failed: "No se pudo hacer accesible el host de esa forma.",
     ssh_failed: "El host no puede conectarse a esa máquina por SSH.",
     signed_out: "La sesión en el hub ha terminado.",
     rate_limited: "El hub ha recibido demasiados intentos desde aquí.",

@@ -122,7 +122,7 @@ export const access: Translation<typeof english> = {
     withdraw: "Retirar",
     qr: "QR code do link de convite",
     unreachable:
-      "Este endereço só funciona no próprio host. Para usar um celular, defina public_url na configuração do host com um endereço que ele alcance, como um nome do Tailscale.",
+      "Este endereço só funciona no próprio host. Para um celular, escolha Usar em um celular em Configurações.",
   },
   grant: {
     scopes: "O que pode fazer",

@@ -45,6 +45,7 @@ export const failures: Translation<typeof english> = {
     outcome_unknown: "O host não sabe dizer se funcionou. Confira antes de tentar de novo.",
     internal: "Algo deu errado no host.",
     push_failed: "O serviço de push não aceitou a notificação.",
+    phone_failed: "Não foi possível tornar o host acessível desse jeito.",
     ssh_failed: "O host não consegue acessar essa máquina por SSH.",
     signed_out: "A sessão no hub terminou.",
     rate_limited: "O hub recebeu tentativas demais daqui.",

@@ -11,6 +11,7 @@ import { files } from "./files";
 import { hub } from "./hub";
 import { inspector } from "./inspector";
 import { pullRequests } from "./pullRequests";
+import { phone } from "./phone";
 import { push } from "./push";
 import { review } from "./review";
 import { running } from "./running";
@@ -33,6 +34,7 @@ export const ptBR: Translation<typeof en> = {
   ...browser,
   ...hub,
   ...pullRequests,
+  ...phone,
   ...push,
   ...running,
   ...schedules,
