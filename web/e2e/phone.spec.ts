@@ -31,7 +31,6 @@ test("Settings explains what is missing, shows a code once Tailscale is ready, a
   await card.getByRole("button", { name: "Use on a phone" }).click();
   await show.click();
   await expect(tab.dialog.getByRole("alert")).toContainText("Install Tailscale");
-  await inspect(tab, "desktop-phone-ways");
 
   await tab.page.setViewportSize(PHONE.viewport);
   tailscale.install();

@@ -20,8 +20,6 @@ export function HostPage() {
   const { phase, welcome } = useConnection();
   const isAdmin = useCan("device.watch", "admin");
   const canSubscribe = useCan("push.subscribe", "read");
-  const canReplay = useCan("log.streams", "admin");
-  const canInspect = useCan("actor.watch", "admin");
   const canSetUpPhone = useCan("phone.set_up", "admin");
   const canStop = useCan("host.stop", "admin");
   if (!welcome) return null;

@@ -5,6 +5,7 @@ import { lazy, Suspense, useState } from "react";
 import { useChange, useFeed, useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { Confirm } from "../../ui/Sheet";
+import "./settings.css";
 
 const PhoneSetUp = lazy(async () => ({ default: (await import("./PhoneSetUp")).PhoneSetUp }));
 
@@ -17,7 +18,7 @@ export function Phone() {
   return (
     <section aria-label={t("phone.heading")}>
       <h2 className="heading">{t("phone.heading")}</h2>
-      <div className="card">
+      <div className="card phone-card">
         <button className="line" disabled={!online || !state} onClick={() => setSheet("setUp")}>
           <Smartphone />
           <span className="grow">

@@ -36,7 +36,7 @@ function Ways({ initial, onReady }: { initial: Choice; onReady: (ready: PhoneInv
   const hasHub = Boolean(useFeed("hub.watch", {}).value);
   const [choice, setChoice] = useState(initial);
   const [skipCheck, setSkipCheck] = useState(false);
-  const [hasFailed, setHasFailed] = useState(false);
+  const [checkFailed, setCheckFailed] = useState(false);
   const { run, busy, error } = useAction();
   const choices: Choice[] = ["auto", ...(hasHub ? (["hub"] as const) : []), "tailscale", "funnel", "lan"];
 
@@ -46,7 +46,8 @@ function Ways({ initial, onReady }: { initial: Choice; onReady: (ready: PhoneInv
     try {
       onReady(await change("phone.set_up", { grant, via, public: choice === "funnel", check: !skipCheck }));
     } catch (failure) {
-      if (isRefusal(failure, "phone_failed")) setHasFailed(true);
+      // The host names that option only when the check is what failed.
+      if (String(failure).includes("--no-check")) setCheckFailed(true);
       throw failure;
     }
   }
@@ -63,7 +64,7 @@ function Ways({ initial, onReady }: { initial: Choice; onReady: (ready: PhoneInv
             onChange={() => setChoice(it)}
           />
         ))}
-        {hasFailed && (
+        {checkFailed && (
           <Option
             type="checkbox"
             label={t("phone.skipCheck")}
