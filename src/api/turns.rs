@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Answer, Call, Feed, Replies, Result, Saves, bad, named_files::mark_named};
+use super::{Answer, Call, Feed, Replies, Result, Saves, bad, named_files::mark_named, undo::Previews};
 use crate::{
     actors::conversation::ConversationActor,
     drivers::checkpoints::{Changes, Checkpoints, Difference, Saved, combine},
@@ -27,6 +27,7 @@ pub struct TurnService {
     pub checkpoints: Arc<Checkpoints>,
     pub saves: Saves,
     pub store: Store,
+    pub previews: Arc<Previews>,
     pub conversations: Arc<Registry<ConversationActor>>,
 }
 
@@ -248,7 +249,9 @@ impl Feed<TurnService> for TurnPatch {
     async fn feed(self, call: &Call, service: &TurnService, mut replies: Replies<'_, Data>) -> Result {
         let selection = service.select(call, self.conversation, self.turns).await?;
         let (saved, difference) = service.compare(self.conversation, &selection).await?;
-        for piece in saved.patch(&difference.changes).await?.chunks(PATCH_PIECE) {
+        let patch = saved.patch(&difference.changes).await?;
+        drop(saved);
+        for piece in patch.chunks(PATCH_PIECE) {
             replies.send(&Data(piece.to_vec().into())).await?;
         }
         Ok(())

@@ -1,6 +1,12 @@
 //! Handlers that preview and carry out an undo.
 
-use std::time::Duration;
+use std::{
+    collections::VecDeque,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
 
 use super::{
     Answer, Call, Result, TurnService,
@@ -15,6 +21,33 @@ use crate::{
 
 /// How long an undo waits for a snapshot or another undo in its folder.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_PREVIEWS: usize = 8;
+const PREVIEW_LIFETIME: Duration = Duration::from_secs(600);
+
+/// The latest plans, so that opening a preview's files takes no further snapshots, which turns would wait for.
+#[derive(Default)]
+pub struct Previews(Mutex<VecDeque<Preview>>);
+
+struct Preview {
+    conversation: ConversationId,
+    target: UndoTarget,
+    made: Instant,
+    plan: Arc<Plan>,
+}
+
+impl Previews {
+    fn add(&self, conversation: ConversationId, target: UndoTarget, plan: Arc<Plan>) {
+        let mut previews = self.0.lock();
+        previews.push_front(Preview { conversation, target, made: Instant::now(), plan });
+        previews.truncate(MAX_PREVIEWS);
+    }
+
+    fn find(&self, conversation: ConversationId, target: UndoTarget) -> Option<Arc<Plan>> {
+        let previews = self.0.lock();
+        let found = previews.iter().find(|it| it.conversation == conversation && it.target == target)?;
+        (found.made.elapsed() < PREVIEW_LIFETIME).then(|| found.plan.clone())
+    }
+}
 
 /// What an undo reverses.
 struct Subject {
@@ -42,7 +75,7 @@ impl TurnService {
         conversation: ConversationId,
         target: UndoTarget,
         (workspace, folder): &mut (WorkspaceId, Folder),
-    ) -> Result<(Subject, Plan)> {
+    ) -> Result<(Subject, Arc<Plan>)> {
         if self.checkpoints.has_running_turn(*workspace)
             || call.conversation(conversation).await?.state.is_working()
         {
@@ -55,7 +88,8 @@ impl TurnService {
             UndoTarget::Onward { turn } => self.turns_to_undo(call, conversation, turn, None).await?,
             UndoTarget::Undo { undo } => undo_to_reverse(call, conversation, undo).await?,
         };
-        let plan = folder.plan(&subject.spans).await?;
+        let plan = Arc::new(folder.plan(&subject.spans).await?);
+        self.previews.add(conversation, target, plan.clone());
         Ok((subject, plan))
     }
 
@@ -102,7 +136,7 @@ impl Answer<TurnService> for TurnUndoPreview {
             version: plan.version(),
             files,
             more,
-            left_out: list_left_out(plan.left_out),
+            left_out: list_left_out(plan.left_out.clone()),
             shared,
             late,
         })
@@ -111,9 +145,18 @@ impl Answer<TurnService> for TurnUndoPreview {
 
 impl Answer<TurnService> for TurnUndoDiff {
     async fn answer(self, call: &Call, service: &TurnService) -> Result<Patch> {
-        let mut locked = service.lock(call, self.conversation).await?;
-        let (_, plan) = service.plan(call, self.conversation, self.target, &mut locked).await?;
-        locked.1.saved().diff(&plan.change_to(&self.path)).await
+        let Self { conversation, target, path } = self;
+        let workspace = call.listing(conversation).await?.workspace;
+        if let Some(plan) = service.previews.find(conversation, target) {
+            let saved = service.checkpoints.open(workspace, conversation).await?;
+            // An erasure since the preview may have removed the content that it merged.
+            if let Ok(patch) = saved.diff(&plan.change_to(&path)).await {
+                return Ok(patch);
+            }
+        }
+        let mut locked = service.lock(call, conversation).await?;
+        let (_, plan) = service.plan(call, conversation, target, &mut locked).await?;
+        locked.1.saved().diff(&plan.change_to(&path)).await
     }
 }
 

@@ -75,6 +75,7 @@ pub fn build(parts: Parts) -> Services {
     let turns = TurnService {
         saves: saves.clone(),
         checkpoints: parts.checkpoints.clone(),
+        previews: Arc::default(),
         store: store.clone(),
         conversations: actors.conversations.clone(),
     };

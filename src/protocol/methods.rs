@@ -392,7 +392,7 @@ methods! {
     } -> ();
     /// Says what an undo would change. Fails with `busy` while a turn runs in the folder.
     "turn.undo_preview": Query, Read, TurnUndoPreview { conversation: ConversationId, target: UndoTarget } -> UndoPreview;
-    /// Returns what an undo would do to one file. For a conflict, that is what restoring it would do.
+    /// Returns what the latest preview would do to one file. For a conflict, that is what restoring it would do.
     "turn.undo_diff": Query, Read, TurnUndoDiff { conversation: ConversationId, target: UndoTarget, path: String } -> Patch;
     /// Reverses changes to files, and keeps later edits.
     "turn.undo": Change, Write, TurnUndo {
@@ -400,7 +400,8 @@ methods! {
         target: UndoTarget,
         /// The preview's version. Fails with `changed` if the preview would differ now.
         version: String,
-        /// A choice for each conflict, by path. Fails with `needs_confirmation` if one has none.
+        /// A choice for each conflict, by path. Fails with `needs_confirmation` if one has none. The path ""
+        /// stands for all the others.
         choices: Option<BTreeMap<String, UndoChoice>>,
     } -> Undone;
 

@@ -1,6 +1,9 @@
 //! `daymark chat undo`: shows what reversing a turn would change, and then does it.
 
-use std::io::{IsTerminal, stdin};
+use std::{
+    collections::BTreeMap,
+    io::{IsTerminal, stdin},
+};
 
 use anyhow::{Result, bail};
 use serde_json::json;
@@ -27,10 +30,10 @@ pub struct Undo {
     /// Reverse an earlier undo, by its number
     #[arg(long, value_name = "N")]
     undo: Option<u64>,
-    /// Leave this conflicting file as it is now
+    /// Leave this conflicting file as it is now. `.` stands for all the others
     #[arg(long, value_name = "PATH", allow_hyphen_values = true)]
     keep: Vec<String>,
-    /// Put this conflicting file back as it was before the turn
+    /// Put this conflicting file back as it was before the turn. `.` stands for all the others
     #[arg(long, value_name = "PATH", allow_hyphen_values = true)]
     restore: Vec<String>,
     /// Change nothing unless the preview still has this version
@@ -56,6 +59,9 @@ impl Undo {
         let preview = host.ask(TurnUndoPreview { conversation, target }).await?;
         let mut value = serde_json::to_value(&preview)?;
         value["undo"] = json!(null);
+        if self.expect.as_ref().is_some_and(|version| *version != preview.version) {
+            bail!("The files have changed since that preview, so nothing was changed.");
+        }
         if preview.files.is_empty() {
             let lines = [vec!["There is nothing to undo.".into()], caveats(false, false, &preview.left_out)];
             return chat.out.item(&value, lines.concat().join("\n"));
@@ -79,9 +85,8 @@ impl Undo {
             return chat.out.item(&value, "Nothing was changed. Pass --yes to apply this.");
         }
 
-        let paths = self.keep.iter().chain(&self.restore);
-        let choices = paths.filter_map(|path| Some((path.clone(), self.choice(path)?))).collect();
-        let version = self.expect.unwrap_or(preview.version);
+        let choices = self.choices();
+        let version = preview.version;
         let change = TurnUndo { conversation, target, version, choices: Some(choices) };
         let Undone { undo, files } = host.change(uuid::Uuid::new_v4(), TurnUndo::NAME, change).await?;
         value["undo"] = json!(undo);
@@ -92,9 +97,18 @@ impl Undo {
         chat.out.item(&value, text)
     }
 
-    fn choice(&self, path: &String) -> Option<UndoChoice> {
-        let keep = self.keep.contains(path).then_some(UndoChoice::Keep);
-        keep.or(self.restore.contains(path).then_some(UndoChoice::Restore))
+    /// The host takes "" for all the other conflicts.
+    fn choices(&self) -> BTreeMap<String, UndoChoice> {
+        let keep = self.keep.iter().map(|path| (path, UndoChoice::Keep));
+        let all = keep.chain(self.restore.iter().map(|path| (path, UndoChoice::Restore)));
+        let name =
+            |path: &str| if path == "." { "" } else { path.strip_prefix("./").unwrap_or(path) }.to_owned();
+        all.map(|(path, choice)| (name(path), choice)).collect()
+    }
+
+    fn choice(&self, path: &str) -> Option<UndoChoice> {
+        let choices = self.choices();
+        choices.get(path).or(choices.get("")).copied()
     }
 
     fn describe(&self, preview: &UndoPreview) -> String {

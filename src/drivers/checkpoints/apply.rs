@@ -16,6 +16,9 @@ use crate::{
     protocol::turns::Omission,
 };
 
+/// Up to this many new files are synced one by one. For more, syncing their whole volume is faster.
+const MAX_SYNCED: usize = 200;
+
 impl Folder {
     /// Durably stores the files that an undo will change, as they are now and as they will be.
     pub async fn preserve(&self, changes: &Changes) -> Result<SnapshotSpan> {
@@ -43,7 +46,10 @@ impl Folder {
     /// short. Returns the paths that it left alone, because something else has changed them.
     pub async fn apply(&mut self, span: SnapshotSpan) -> Result<Vec<String>> {
         let plan = self.plan(&[span.reversed()]).await?;
-        self.saved.store.write(&plan.clean_changes()).await?;
+        let changes = plan.clean_changes();
+        // The plan's snapshot is a moment old, and an edit since then would be in no snapshot.
+        let replaced = changes.iter().filter(|(_, change)| change.old.is_some()).map(|(path, _)| path);
+        self.saved.store.write(&changes, nul_terminated(replaced)).await?;
         Ok(plan.conflicts())
     }
 
@@ -62,7 +68,7 @@ impl Folder {
         let mut plan = Plan { steps: steps.collect(), left_out: Omissions::new() };
         self.find_obstacles(&mut plan, &now, &ours).await?;
         Store::new(self.saved.store.workspace.clone(), &source.store.path)
-            .write(&plan.clean_changes())
+            .write(&plan.clean_changes(), Vec::new())
             .await?;
 
         theirs.left_out.retain(|_, reason| *reason != Omission::Ignored);
@@ -75,8 +81,9 @@ impl Folder {
 }
 
 impl Store {
-    /// Every new file is staged before any is placed, so a full disk changes nothing.
-    async fn write(&self, changes: &Changes) -> Result {
+    /// Every new file is staged before any is placed, so a full disk changes nothing. Neither does it change anything
+    /// if one of the paths in `unchanged` differs from the index.
+    async fn write(&self, changes: &Changes, unchanged: Vec<u8>) -> Result {
         let mut staged = Vec::new();
         let mut removals = Vec::new();
         let mut placements = Vec::new();
@@ -84,8 +91,9 @@ impl Store {
         for (number, (path, change)) in changes.iter().enumerate() {
             if let Some(entry) = &change.new {
                 let mode = if entry.is_link() { String::new() } else { format!("{:o}", entry.mode & 0o7777) };
-                staged.push(entry.index_info(&number.to_string()));
-                placements.push(format!("{number}:{mode}:{path}"));
+                let name = format!("{}{number}", if change.old.is_none() { "new" } else { "" });
+                staged.push(entry.index_info(&name));
+                placements.push(format!("{name}:{mode}:{path}"));
             } else {
                 removals.push(format!("remove::{path}"));
                 emptied.extend(path.rsplit_once('/').map(|(folder, _)| format!("prune::{folder}")));
@@ -94,9 +102,13 @@ impl Store {
         // The name is fixed, so that the next run removes what a crash has left.
         let folder = staging::folder_name(Uuid::nil());
         if !staged.is_empty() {
-            self.run(&["with_entries", "stage", &folder], Some(&nul_terminated(staged))).await?;
+            let count = if staged.len() <= MAX_SYNCED { "few" } else { "many" };
+            self.run(&["with_entries", "stage", &folder, count], Some(&nul_terminated(staged))).await?;
         }
         let steps = removals.into_iter().chain(placements).chain(emptied);
-        self.run(&["place", &folder], Some(&nul_terminated(steps))).await.map(drop)
+        let size = unchanged.len().to_string();
+        self.run(&["place", &folder, &size], Some(&[unchanged, nul_terminated(steps)].concat()))
+            .await
+            .map(drop)
     }
 }

@@ -27,6 +27,8 @@ pub const CHECK_AFTER: u64 = 256 << 20;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(3600);
 /// How long the deletion of a conversation waits for the erasure, which then goes on by itself.
 const ERASE_WAIT: Duration = Duration::from_secs(20);
+/// How long an erasure waits for the diffs that are being read. Any that take longer may fail.
+const READER_WAIT: Duration = Duration::from_secs(10);
 
 impl Checkpoints {
     /// Erases a deleted conversation's snapshots. If that fails, the next sweep tries again.
@@ -117,6 +119,7 @@ impl Checkpoints {
             Ok((trees, shelf.latest()?, shelf.remote_store()?.is_some()))
         };
         let (trees, latest, is_remote) = shelf.with(release).await?;
+        let _readers_wait = timeout(READER_WAIT, self.readers(workspace).write_owned()).await;
         let Some(newest) = trees.last() else {
             *state = State::default();
             if is_remote {

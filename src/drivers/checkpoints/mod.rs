@@ -23,7 +23,7 @@ use std::{
 
 use parking_lot::Mutex;
 use tokio::{
-    sync::{Notify, OwnedMutexGuard},
+    sync::{Notify, OwnedMutexGuard, RwLock},
     time::timeout,
 };
 use tokio_util::task::TaskTracker;
@@ -57,6 +57,7 @@ pub struct Checkpoints {
     reserve: u64,
     workspaces: Workspaces,
     folders: Mutex<HashMap<WorkspaceId, Arc<tokio::sync::Mutex<scan::State>>>>,
+    readers: Mutex<HashMap<WorkspaceId, Arc<RwLock<()>>>>,
     slow: Mutex<HashMap<WorkspaceId, SlowFailure>>,
     running: Mutex<HashMap<ConversationId, Running>>,
     /// Conversations that were deleted in this run. A snapshot that was already on its way must not be kept.
@@ -89,6 +90,7 @@ impl Checkpoints {
             reserve: u64::from(config.disk_reserve_mib) << 20,
             workspaces,
             folders: Mutex::default(),
+            readers: Mutex::default(),
             slow: Mutex::default(),
             running: Mutex::default(),
             deleted: Mutex::default(),
@@ -109,11 +111,13 @@ impl Checkpoints {
         workspace: WorkspaceId,
         conversation: ConversationId,
     ) -> TurnSnapshot {
+        let is_doubtful = self.is_untried_home(workspace).await;
         let wait = match self.slow.lock().get(&workspace) {
             Some(slow) if Instant::now() < slow.retry_at => {
                 return TurnSnapshot::Missing(slow.reason.clone());
             }
             Some(_) => SHORT_WAIT,
+            None if is_doubtful => SHORT_WAIT,
             None => TURN_WAIT,
         };
         match within(wait, self.clone().take(workspace, conversation, Depth::Thorough)).await {
@@ -189,14 +193,15 @@ impl Checkpoints {
             }
             None => shelf.local_store(),
         };
-        let saved = Saved { store: Store::new(files, path), shelf, conversation };
+        let saved = Saved { store: Store::new(files, path), shelf, conversation, _reading: None };
         Ok(Folder { state, saved, reserve: self.reserve })
     }
 
     /// Opens a conversation's snapshots for reading. This works even after the workspace has been removed.
     pub async fn open(&self, workspace: WorkspaceId, conversation: ConversationId) -> Result<Saved> {
         let shelf = self.shelf(workspace);
-        Ok(Saved { store: self.open_store(&shelf).await?, shelf, conversation })
+        let reading = self.readers(workspace).read_owned().await;
+        Ok(Saved { store: self.open_store(&shelf).await?, shelf, conversation, _reading: Some(reading) })
     }
 
     /// Whether neither snapshot has expired.
@@ -222,6 +227,18 @@ impl Checkpoints {
     async fn lock_state(&self, workspace: WorkspaceId) -> OwnedMutexGuard<scan::State> {
         let state = self.folders.lock().entry(workspace).or_default().clone();
         state.lock_owned().await
+    }
+
+    fn readers(&self, workspace: WorkspaceId) -> Arc<RwLock<()>> {
+        self.readers.lock().entry(workspace).or_default().clone()
+    }
+
+    /// Whether a workspace has the host's home folder, and no snapshot yet. It is probably past the limits.
+    async fn is_untried_home(&self, workspace: WorkspaceId) -> bool {
+        let is_home = self.workspaces.catalogue.borrow().get(workspace).is_ok_and(|found| {
+            found.connection.is_none() && dirs::home_dir().is_some_and(|home| home.starts_with(&found.path))
+        });
+        is_home && self.shelf(workspace).with(Shelf::kept).await.is_ok_and(|kept| kept.is_empty())
     }
 
     fn shelf(&self, workspace: WorkspaceId) -> Shelf {

@@ -208,10 +208,11 @@ impl Plan {
         clean.map(|(path, step)| (path.clone(), step.change.clone())).collect()
     }
 
-    /// The changes to make. Fails unless there is a possible choice for each conflict, and for nothing else.
+    /// The changes to make. Fails unless there is a possible choice for each conflict, and for nothing else. The
+    /// choice for "" applies to every other conflict that allows it.
     pub fn resolve(&self, choices: &BTreeMap<String, UndoChoice>) -> Result<Changes> {
         let mut changes = self.clean_changes();
-        for (path, choice) in choices {
+        for (path, choice) in choices.iter().filter(|(path, _)| !path.is_empty()) {
             let step = self.steps.get(path);
             match (step.and_then(|step| step.conflict), choice) {
                 (None, _) => {
@@ -231,7 +232,11 @@ impl Plan {
         }
         let mut open = self.conflicts();
         open.retain(|path| !choices.contains_key(path));
-        if open.is_empty() {
+        if choices.get("") == Some(&UndoChoice::Restore) {
+            let edited = open.iter().filter(|path| self.steps[*path].conflict == Some(UndoConflict::Edited));
+            changes.extend(edited.flat_map(|path| self.change_to(path)));
+        }
+        if open.is_empty() || choices.contains_key("") {
             return Ok(changes);
         }
         Err(Code::NeedsConfirmation.because(format!(

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap, btree_map, hash_map};
 
+use tokio::sync::OwnedRwLockReadGuard;
+
 use super::{
     manifest::{Manifest, Omissions},
     shelf::Shelf,
@@ -29,6 +31,8 @@ pub struct Saved {
     pub(super) store: Store,
     pub(super) shelf: Shelf,
     pub(super) conversation: ConversationId,
+    /// Delays erasure, which removes the temporary files of a diff too. A locked folder needs none.
+    pub(super) _reading: Option<OwnedRwLockReadGuard<()>>,
 }
 
 /// How two snapshots differ.

@@ -160,26 +160,39 @@ merge() {
   while read -r ours base theirs; do
     content "$ours" >"$temporary.ours" && content "$base" >"$temporary.base" &&
       content "$theirs" >"$temporary.theirs" || exit
-    # A binary file fails too.
-    if in_store merge-file -q "$temporary.ours" "$temporary.base" "$temporary.theirs" 2>/dev/null; then
-      in_store hash-object -w --no-filters "$temporary.ours" || exit
-    else
-      echo -
-    fi
+    # The exit code is the number of conflicts, up to 127.
+    said=$(in_store merge-file "$temporary.ours" "$temporary.base" "$temporary.theirs" 2>&1)
+    case $?:$said in
+    0:*) in_store hash-object -w --no-filters "$temporary.ours" || exit ;;
+    ?:* | ??:* | 1[01]?:* | 12[0-7]:* | *'Cannot merge binary'*) echo - ;;
+    *) echo "$said" >&2 && exit 1 ;;
+    esac
   done
 }
 
-# stage FOLDER: writes the index's files to a new private folder in the workspace.
+# stage FOLDER few|many: durably writes the index's files to a new private folder in the workspace.
 stage() {
-  rm -rf "$1" && mkdir -m 700 "$1" && echo '*' >"$1/.gitignore" && in_store checkout-index -a --prefix="$1/" && return
-  rm -rf "$1"
-  exit 1
+  rm -rf "$1" && mkdir -m 700 "$1" && echo '*' >"$1/.gitignore" && in_store checkout-index -a --prefix="$1/" || {
+    rm -rf "$1"
+    exit 1
+  }
+  if [ "$2" = few ]; then find "$1" -type f -exec sync {} +; else sync -f "$1"; fi 2>/dev/null || sync
 }
 
-# place FOLDER: carries out the steps on its input, each "STEP:MODE:PATH", and removes the staging folder. STEP is
-# `remove`, `prune`, or the name of a staged file. A file is replaced by a rename, so a crash leaves none half written.
+# place FOLDER SIZE: the first SIZE bytes of its input are paths, which must still be as the index has them. It then
+# carries out the steps that follow, each "STEP:MODE:PATH", and removes the staging folder. STEP is `remove`, `prune`, or
+# the name of a staged file, which starts with `new` if the path should be free. A file is replaced by a rename, so a
+# crash leaves none half written.
 place() {
-  xargs -0 sh -c '
+  staging=$1
+  trap 'rm -rf "$staging" "$temporary"' EXIT
+  cat >"$temporary" || exit
+  if [ "$2" != 0 ] && ! head -c "$2" "$temporary" |
+    xargs -0 git --git-dir="$store" --work-tree=. --literal-pathspecs diff-files --quiet --; then
+    echo 'A file was edited at the same moment' >&2
+    exit 1
+  fi
+  tail -c +$(($2 + 1)) "$temporary" | xargs -0 sh -c '
     for entry; do
       step=${entry%%:*} rest=${entry#*:}
       mode=${rest%%:*} path=./${rest#*:}
@@ -187,6 +200,7 @@ place() {
       remove) rm -f "$path" ;;
       prune) rmdir -p "$path" 2>/dev/null || : ;;
       *)
+        case $step in new*) [ ! -f "$path" ] || { echo "$path was created at the same moment" >&2 && exit 255; } ;; esac
         [ -z "$mode" ] || chmod "$mode" "$0/$step" || exit 255
         [ -d "${path%/*}" ] || mkdir -p "${path%/*}" || exit 255
         if [ ! -d "$path" ]; then
@@ -198,10 +212,7 @@ place() {
         fi
         ;;
       esac || exit 255
-    done' "./$1"
-  code=$?
-  rm -rf "$1"
-  exit $code
+    done' "./$staging"
 }
 
 # collect [TREE]: erases every object that is not in one of the trees on its input. The index becomes TREE, if given.

@@ -126,7 +126,8 @@ impl History {
                 self.undo = Some(undo.clone());
             }
             Event::UndoEnded { .. } => self.undo = None,
-            Event::RecordOpened { order, head: Head::Notice(Notice::Undone) } => {
+            // A notice that was copied from another conversation is about that one's files.
+            Event::RecordOpened { order, head: Head::Notice(Notice::Undone) } if self.undos > 0 => {
                 self.untold.push(*order);
                 self.untold.drain(..self.untold.len().saturating_sub(MAX_UNTOLD));
             }

@@ -81,6 +81,7 @@ async fn an_undo_that_fails_is_rolled_back_and_one_that_a_crash_cuts_short_is_fi
         [ ! -e "$rig/hang" ] || { rm "$rig/hang"; exec sleep 600; }
     fi"#;
     rig.wrap_program("mv", script);
+    rig.wrap_program("sync", r#"[ ! -e "$rig/edit" ] || { rm "$rig/edit"; echo user >"$rig/work/c"; }"#);
     rig.serve();
     rig.in_work("for name in a b c d; do echo before >$name; done");
     let chat = rig.chat().await;
@@ -90,6 +91,11 @@ async fn an_undo_that_fails_is_rolled_back_and_one_that_a_crash_cuts_short_is_fi
     rig.write("fail", "");
     rig.fails(&["chat", "undo", &chat.id, "--turn", "1", "--yes"], &["failed", "as they were", "no way"]);
     assert_eq!(rig.work_files(), after_turn);
+
+    // The files are synced after the undo's last snapshot, so this edit is in none.
+    rig.write("edit", "");
+    rig.fails(&["chat", "undo", &chat.id, "--turn", "1", "--yes"], &["edited at the same moment"]);
+    assert_eq!(rig.in_work("cat a c e; echo turn >c"), "turn\nuser\nturn\n");
 
     fs::rename(rig.path("fail"), rig.path("hang")).unwrap();
     let id = Uuid::new_v4();
@@ -106,5 +112,5 @@ async fn an_undo_that_fails_is_rolled_back_and_one_that_a_crash_cuts_short_is_fi
     chat.until_record("reason", "undone").await;
     assert_eq!(rig.in_work("cat a b c d; ls -A"), "before\nbefore\nbefore\nuser\na\nb\nc\nd\n");
     assert_says(&string(&chat.records().await.last().unwrap()["text"]), &["changed meanwhile: \"d\""]);
-    assert_eq!(chat.host.change::<Value>(id, "turn.undo", &params).await.unwrap()["undo"], 2);
+    assert_eq!(chat.host.change::<Value>(id, "turn.undo", &params).await.unwrap()["undo"], 3);
 }

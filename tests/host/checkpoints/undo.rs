@@ -79,9 +79,13 @@ async fn a_conflict_changes_nothing_until_each_file_has_a_choice() {
     assert_eq!(undo(&preview["version"], json!({"blocked": "restore"})).await, "bad_request");
     let command = ["chat", "undo", &chat.id, "--turn", "1", "--yes", "--keep", "blocked"];
     rig.fails(&command, &["Nothing was changed", "\"kept\", \"restored\""]);
+    rig.fails(
+        &[&command[..], &["--keep", ".", "--expect", &string(&stale)]].concat(),
+        &["have changed since"],
+    );
     assert_eq!(rig.work_files(), edited);
 
-    rig.text(&[&command[..], &["--keep", "kept", "--restore", "restored"]].concat());
+    rig.text(&[&command[..], &["--keep", "kept", "--restore", "."]].concat());
     assert_eq!(rig.in_work("cat kept restored clean blocked/a.o"), "user\nbefore\nbefore\nbuilt\n");
     rig.text(&["chat", "undo", &chat.id, "--undo", "1", "--yes"]);
     assert_eq!(rig.work_files(), edited);

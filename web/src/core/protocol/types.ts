@@ -2761,12 +2761,13 @@ export type TurnUndo = { conversation: ConversationId, target: UndoTarget,
  */
 version: string, 
 /**
- * A choice for each conflict, by path. Fails with `needs_confirmation` if one has none.
+ * A choice for each conflict, by path. Fails with `needs_confirmation` if one has none. The path ""
+ * stands for all the others.
  */
 choices?: { [key in string]: UndoChoice } | null, };
 
 /**
- * Returns what an undo would do to one file. For a conflict, that is what restoring it would do.
+ * Returns what the latest preview would do to one file. For a conflict, that is what restoring it would do.
  */
 export type TurnUndoDiff = { conversation: ConversationId, target: UndoTarget, path: string, };
 
