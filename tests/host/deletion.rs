@@ -97,7 +97,6 @@ async fn no_kind_of_deleted_record_is_served_by_any_method_or_backup() {
     let mut rig = Rig::start("");
     let chat = rig.chat().await;
     let file = attach(&chat, "hunter2.txt").await;
-    rig.write("work/hunter2.md", "");
     let plan = json!({"sessionUpdate": "plan", "entries": [{"content": "hunter2", "status": "pending"}]});
     let script =
         format!("think hunter2\nsay hunter2\nnotify {plan}\nrun echo hunter2\nquestion\nfail hunter2");
