@@ -99,6 +99,8 @@ impl Folder {
         if self.state.latest.is_none() {
             self.state.latest = self.saved.shelf.with(Shelf::latest).await?.map(Arc::new);
         }
+        // A new index would otherwise lack the ignored files that the repository tracks.
+        let depth = if self.state.latest.is_none() { Depth::Thorough } else { depth };
         let printed = self.scan(depth, limit).await?;
         let mut listing = Listing::parse(&printed).ok_or_else(unexpected_output)?;
         listing.remove_hidden(|path| self.saved.store.workspace.hides(path));
