@@ -46,13 +46,23 @@ impl Answer<TurnService> for TurnRevertHunk {
         let (saved, changes) = service.file_changes(call, &diff).await?;
         let reverse = find_edit(&saved.patch(&changes).await?, &path, &hunk)?.reversed();
 
+        let shown = match changes.get(&path).and_then(|change| change.new.as_ref()) {
+            Some(entry) => Some(saved.content(entry).await?),
+            None => None,
+        };
+        // The hunk's position counts only in the version that the diff shows.
+        let revert = move |bytes: &[u8]| match shown.as_deref() == Some(bytes) {
+            true => reverse.apply(bytes),
+            false => reverse.apply_moved(bytes),
+        };
+
         let not_utf8 =
             || bad(format!("The name {path:?} is not UTF-8. Revert the hunk among the unstaged changes."));
         let path = utf8_name(&path).ok_or_else(not_utf8)?;
         let workspace = call.open(id).await?;
         let file = File { saves: &service.saves, id, workspace: &*workspace, path: &path };
-        let cause = "It has been reverted already, or its lines have changed since.";
-        file.edit(move |bytes| reverse.apply_moved(bytes), cause).await
+        let cause = "It has been reverted already, or its lines have changed or been copied since.";
+        file.edit(revert, cause).await
     }
 }
 

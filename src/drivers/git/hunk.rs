@@ -138,14 +138,15 @@ impl Hunk {
             let fits = before.is_empty() || (!is_first && before.ends_with(b"\n"));
             return self.apply_at(file, before.len()).filter(|_| fits);
         }
-        self.apply(file).or_else(|| {
-            // With a line break before both, a match can begin only where a line does.
-            let text = [b"\n", file].concat();
-            let wanted = [b"\n", old.as_slice()].concat();
-            let start = memmem::find(&text, &wanted)?;
-            let is_unique = memmem::find(&text[start + 1..], &wanted).is_none();
-            self.apply_at(file, start).filter(|_| is_unique && !is_first)
-        })
+        if is_first {
+            return self.apply_at(file, 0);
+        }
+        // With a line break before both, a match can begin only where a line does.
+        let text = [b"\n", file].concat();
+        let wanted = [b"\n", old.as_slice()].concat();
+        let start = memmem::find(&text, &wanted)?;
+        let is_unique = memmem::find(&text[start + 1..], &wanted).is_none();
+        self.apply_at(file, start).filter(|_| is_unique)
     }
 
     /// `start` counts bytes. Where git converts line endings, the diff has LF and the file has CRLF. The lines
@@ -218,7 +219,7 @@ mod tests {
     fn a_hunk_follows_its_lines_unless_they_are_gone_or_ambiguous() {
         let middle = "@@ -1,3 +1,3 @@\n a\n-old\n+new\n b\n";
         assert_eq!(revert_moved(middle, "x\na\nnew\nb\n").unwrap(), "x\na\nold\nb\n");
-        for file in ["a\nnewer\nb\n", "x\nxa\nnew\nb\n", "x\na\nnew\nb\na\nnew\nb\n"] {
+        for file in ["a\nnewer\nb\n", "x\nxa\nnew\nb\n", "a\nnew\nb\na\nnew\nb\n"] {
             assert_eq!(revert_moved(middle, file), None, "{file:?}");
         }
     }
