@@ -123,7 +123,6 @@ test.describe("on a phone", () => {
     await expect(tab.records("notice")).toContainText(/turn 1/i);
     expect(host.read("harbour/src/tides.ts")).toBe(table({ Ullapool: 2 }));
     expect(host.read("harbour/notes.md")).toBe("Mine, and more\n");
-    await inspect(tab, "phone-undone");
 
     await tab.button("Redo turn 1").tap();
     await tab.button("Redo", tab.dialog).tap();
