@@ -7,6 +7,8 @@ import { AskPlace } from "../asks/AskPlace";
 import { Composer } from "../composer/Composer";
 import { Delegation } from "../delegation/Delegation";
 import { Family } from "../delegation/Family";
+import { ForkedFrom } from "../fork/ForkButtons";
+import { Forking } from "../fork/Forking";
 import { t } from "../../core/i18n";
 import { useAttendance } from "../notifications/useAttendance";
 import type { ConversationId } from "../../core/protocol/types";
@@ -64,6 +66,8 @@ export function Conversation({ id, order, opener }: Props) {
         onDeleted={discardDrafts}
       />
       {summary && <Family summary={summary} chat={chat} onOpen={() => setDelegating(true)} />}
+      {chat && <ForkedFrom chat={chat} />}
+      {summary && <Forking source={summary} />}
       {summary && <PullRequestStrip workspace={summary.workspace} conversation={id} />}
       {delegating && <Delegation conversation={id} chat={chat} onClose={() => setDelegating(false)} />}
       <TranscriptPane conversation={id} agent={agent} summary={summary} plan={chat?.plan} order={order} sent={sent} />

@@ -8,7 +8,7 @@ import { useCan } from "../host/hooks";
 import { usePolledQuery } from "../host/usePolledQuery";
 
 /** Each run is a request to GitHub, which allows a user 5,000 an hour. */
-const POLL_SECONDS = 30;
+const POLL_SECONDS: Partial<Record<PullRequestStatus["type"], number>> = { found: 30, none: 180 };
 
 const useRefreshes = create(() => 0);
 
@@ -23,8 +23,7 @@ export function usePullRequest(
   const [status, setStatus] = useState<PullRequestStatus>();
   const can = useCan("pr.status", "read");
   const visible = useVisible();
-  const mayChange = !status || status.type === "none" || status.type === "found";
-  const every = watched && visible && mayChange ? POLL_SECONDS : undefined;
+  const every = watched && visible ? POLL_SECONDS[status?.type ?? "found"] : undefined;
   const { value, error } = usePolledQuery("pr.status", can ? { workspace } : null, every, useRefreshes());
   if (value && value !== status) setStatus(value);
   return { status, error };

@@ -2,6 +2,7 @@
 
 import { Copy, EllipsisVertical, Trash2 } from "lucide-react";
 import { useState } from "react";
+import { ForkRecord } from "../fork/ForkButtons";
 import { useCan, useChange, useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { dateAndTime } from "../../core/i18n/format";
@@ -68,6 +69,7 @@ function Actions({ entry, onClose }: { entry: Entry; onClose: () => void }) {
           disabled={busy || !record.length}
           onClick={() => run(() => copy(text).then(onClose))}
         />
+        <ForkRecord conversation={conversation} record={record} text={text} onChosen={onClose} />
         {canDelete && (
           <MenuItem
             icon={Trash2}

@@ -1,5 +1,6 @@
 // The controls on the line that ends a turn.
 
+import { ForkTurn } from "../fork/ForkButtons";
 import { TurnChanges } from "../review/TurnChanges";
 import type { ConversationId, TurnEnding } from "../../core/protocol/types";
 import type { Prompt } from "./layout";
@@ -14,5 +15,10 @@ export interface TurnProps {
 }
 
 export function TurnActions(props: TurnProps) {
-  return <TurnChanges {...props} />;
+  return (
+    <>
+      <TurnChanges {...props} />
+      <ForkTurn conversation={props.conversation} order={props.ending.turn} />
+    </>
+  );
 }

@@ -7,6 +7,7 @@ import { dateAndTime } from "../../core/i18n/format";
 import type { ChatState } from "../../core/protocol/types";
 import { useAction } from "../../ui/useAction";
 import { useNow } from "../../ui/useNow";
+import { ContinueElsewhere } from "../fork/ForkButtons";
 import { useCan, useChange } from "../host/hooks";
 import { TimeSheet } from "../later/TimeSheet";
 import "./usage.css";
@@ -54,6 +55,7 @@ export function Limited({ chat, continueNow }: Props) {
           </button>
         </fieldset>
       )}
+      <ContinueElsewhere conversation={chat.id} />
       {picking && (
         <TimeSheet
           title={t("usage.later")}

@@ -6,6 +6,7 @@ import { changes } from "./changes";
 import { conversation } from "./conversation";
 import { failures } from "./failures";
 import { files } from "./files";
+import { forks } from "./forks";
 import { hub } from "./hub";
 import { inspector } from "./inspector";
 import { pullRequests } from "./pullRequests";
@@ -30,6 +31,7 @@ export const en = {
   ...changes,
   ...review,
   ...browser,
+  ...forks,
   ...hub,
   ...pullRequests,
   ...phone,

@@ -8,6 +8,7 @@ import { changes } from "./changes";
 import { conversation } from "./conversation";
 import { failures } from "./failures";
 import { files } from "./files";
+import { forks } from "./forks";
 import { hub } from "./hub";
 import { inspector } from "./inspector";
 import { pullRequests } from "./pullRequests";
@@ -32,6 +33,7 @@ export const ptBR: Translation<typeof en> = {
   ...changes,
   ...review,
   ...browser,
+  ...forks,
   ...hub,
   ...pullRequests,
   ...phone,
