@@ -15,6 +15,8 @@ use tokio::{
     task::{JoinHandle, JoinSet},
 };
 
+use crate::drivers::ports::own;
+
 /// Each connection takes three file descriptors. A further one waits to be accepted.
 const MAX_CONNECTIONS: usize = 512;
 /// The pause after a failure to accept, such as a lack of file descriptors.
@@ -33,12 +35,19 @@ impl Sources {
 pub struct Relay {
     pub address: SocketAddr,
     task: JoinHandle<()>,
+    /// A remembered port may differ from the one that the host has now.
+    _port: own::Claim,
 }
 
 impl Relay {
     pub async fn open(address: SocketAddr, to: SocketAddr, sources: Sources) -> io::Result<Self> {
         let listener = TcpListener::bind(address).await?;
-        Ok(Self { address: listener.local_addr()?, task: tokio::spawn(accept(listener, to, sources)) })
+        let address = listener.local_addr()?;
+        Ok(Self {
+            address,
+            task: tokio::spawn(accept(listener, to, sources)),
+            _port: own::claim(address.port()),
+        })
     }
 
     /// Closes the port, and cuts its connections.
