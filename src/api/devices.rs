@@ -12,7 +12,7 @@ use super::{
 use crate::{
     actors::access::AccessActor,
     config::is_loopback,
-    drivers::phone::PhoneRoutes,
+    drivers::phone::{PhoneRoutes, lan},
     events::{
         DeviceId, InvitationId, Secret,
         access::{self, Access, Grant},
@@ -63,7 +63,8 @@ impl DeviceService {
     /// The host's own address or, if only this machine can reach that, one that `daymark phone` has opened.
     fn direct_url(&self) -> Url {
         let routes = self.phone_routes.borrow();
-        let opened = routes.tailscale_url().or_else(|| routes.lan_url());
+        let on_this_network = || routes.lan.filter(|address| lan::is_own(address.ip())).and(routes.lan_url());
+        let opened = routes.tailscale_url().or_else(on_this_network);
         opened.filter(|_| is_loopback(&self.url)).unwrap_or_else(|| self.url.clone())
     }
 

@@ -145,8 +145,10 @@ impl PhoneService {
         let earlier = self.routes.borrow().tailscale.clone();
         let served = tailscale.serve(&self.local, public, earlier.as_ref()).await?;
         if let Err(failure) = self.remember(|routes| routes.tailscale = Some(served.clone())).await {
-            // `phone.off` would not find a site that is not on record.
-            let _ = tailscale.remove(&served).await;
+            // `phone.off` would not find a site that is not on record, nor would Settings show it as public.
+            if public || earlier.is_none_or(|earlier| earlier.url != served.url) {
+                let _ = tailscale.remove(&served).await;
+            }
             return Err(failure);
         }
         Ok(served.url)
@@ -283,12 +285,14 @@ impl Answer<Arc<PhoneService>> for PhoneOff {
             open.close().await;
         }
         service.remember(|routes| routes.lan = None).await?;
-        if let Some(served) = &before.tailscale
-            && let Some(tailscale) = service.tailscale().await
-        {
-            tailscale.remove(served).await?;
+        if let Some(served) = &before.tailscale {
+            let tailscale = service.tailscale().await;
+            if let Some(tailscale) = &tailscale {
+                tailscale.remove(served).await?;
+            }
+            service.remember(|routes| routes.tailscale = None).await?;
+            tailscale.ok_or_else(|| served.left_behind())?;
         }
-        service.remember(|routes| routes.tailscale = None).await?;
         Ok(before.state())
     }
 }

@@ -100,9 +100,14 @@ impl Phone {
             PhoneWay::Tailscale => "within your Tailscale network. The phone needs Tailscale too.",
             PhoneWay::Lan => "on this network.",
         };
+        let funnel = if was_public && via != PhoneWay::Tailscale {
+            "\nIts Tailscale address is still open to the internet. `daymark phone --off` closes that."
+        } else {
+            ""
+        };
         context.out.item(
             &json!({"url": invitation.url, "id": invitation.id, "via": via, "address": address, "public": public}),
-            format!("The host is at {address}, {how}\n\n{}", pair::describe(&invitation, &grant)?),
+            format!("The host is at {address}, {how}{funnel}\n\n{}", pair::describe(&invitation, &grant)?),
         )
     }
 }
@@ -138,10 +143,12 @@ async fn off_without_host(context: &Context) -> Result<PhoneState> {
     if let Some(served) = &routes.tailscale {
         let config = context.config()?;
         let login = Login::new(config.login_shell);
-        if let Some(tailscale) = Tailscale::find(config.tailscale_command.as_deref(), &login).await {
+        let tailscale = Tailscale::find(config.tailscale_command.as_deref(), &login).await;
+        if let Some(tailscale) = &tailscale {
             tailscale.remove(served).await?;
         }
+        context.data.discard::<PhoneRoutes>()?;
+        tailscale.ok_or_else(|| served.left_behind())?;
     }
-    context.data.discard::<PhoneRoutes>()?;
     Ok(routes.state())
 }

@@ -121,6 +121,16 @@ fn with_no_way_the_choices_are_explained_and_nothing_is_opened() {
     rig.fails(&["phone", "--via", "tailscale"], &["not installed"]);
 }
 
+#[test]
+fn off_says_so_when_it_cannot_reach_tailscale() {
+    let rig = Rig::prepare(NO_TAILSCALE);
+    let served = json!({"url": format!("https://{NAME}"), "target": "http://127.0.0.1:1", "public": true});
+    std::fs::create_dir(rig.path("data")).unwrap();
+    rig.write("data/phone.json", &json!({"tailscale": served}).to_string());
+    rig.fails(&["phone", "--off"], &["not found", "tailscale serve --https=443 --set-path=/ off"]);
+    assert_says(&rig.text(&["phone", "--off"]), &["nothing to undo"]);
+}
+
 #[tokio::test]
 async fn a_hub_comes_before_public_url_and_either_must_answer_as_this_host() {
     let other = Rig::start("");

@@ -141,6 +141,15 @@ impl Handler {
 }
 
 impl Served {
+    /// The failure for a site that the host has forgotten but could not remove.
+    pub fn left_behind(&self) -> Failure {
+        failed(format!(
+            "The host has forgotten {}, but the tailscale command was not found. If Tailscale still runs, end the site with `tailscale serve --https={} --set-path=/ off`.",
+            shown(&self.url),
+            self.port()
+        ))
+    }
+
     fn port(&self) -> u16 {
         self.url.port_or_known_default().unwrap_or_default()
     }
