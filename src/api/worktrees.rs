@@ -38,12 +38,18 @@ impl WorkspaceService {
         let receipt = self.store.receipt(StreamId::CATALOGUE, command).await?;
         let Some(receipt) = receipt.filter(|it| it.digest == digest) else { return Ok(None) };
         let event = self.store.read(move |view| view.event(StreamId::CATALOGUE, receipt.through)).await?;
-        let catalogue::Event::WorkspaceAdded { id, connection, .. } = event else { return Ok(None) };
+        let catalogue::Event::WorkspaceAdded { id, .. } = event else { return Ok(None) };
         let workspace = describe(id, &call.workspace(id)?);
+        Ok(Some(NewWorktree { workspace, setup_failure: self.doubt_setup(call, id)? }))
+    }
+
+    /// The warning for a worktree whose set-up a restart may have cut short.
+    pub(super) fn doubt_setup(&self, call: &Call, id: WorkspaceId) -> Result<Option<String>> {
+        let connection = call.workspace(id)?.connection;
         let origin = self.workspaces.origin(id);
         let has_setup = !self.config.worktree_setup(connection.as_deref(), &origin).is_empty();
         let unknown = "The host restarted, so the set-up command may not have finished.";
-        Ok(Some(NewWorktree { workspace, setup_failure: has_setup.then(|| unknown.into()) }))
+        Ok(has_setup.then(|| unknown.into()))
     }
 
     /// Opens git in a checkout that will remain after this worktree is removed: its parent, or the

@@ -118,7 +118,7 @@ async fn a_fork_outlives_its_source_and_has_nothing_that_was_deleted() {
         (get().await.unwrap_err().code(), fork.rest().await["title"].take()),
         ("not_found".into(), json!("say On"))
     );
-    let events = rig.text(&["--json", "replay", "--stream", &format!("conversation/{}", fork.id)]);
+    let events = rig.text(&["--json", "replay", &format!("conversation/{}", fork.id)]);
     assert!(
         events.contains("ForkBegan")
             && ["hunter2", "big 700000", "tides.txt"].iter().all(|it| !events.contains(it))
@@ -214,6 +214,43 @@ async fn a_prompt_is_resent_edited_and_another_agent_takes_over_at_a_limit() {
     assert_eq!(["agent", "forked_from", "state"].map(|it| string(&state[it])), ["other", &chat.id, "idle"]);
     assert_says(&sent_along(&rig), &["User: fail usage limit reached", "high water"]);
     assert_eq!(chat.rest().await["continuing"], false);
+}
+
+#[tokio::test]
+async fn a_retry_keeps_work_in_the_worktree_and_steering_stays_in_its_turn() {
+    let mut rig = Rig::start(
+        r#"worktree_setup = ["sh", "-c", "touch began; while [ -e began ]; do sleep 0.05; done"]"#,
+    );
+    git(&rig, "work", "init");
+    git(&rig, "work", "commit --allow-empty -m First");
+    rig.write("agent/start", "steers");
+    let chat = rig.chat().await;
+    chat.send("tool go\nsay Done").await;
+    chat.until_record("status", "running").await;
+    chat.call("chat.send", json!({"text": "Use blue", "now": true})).await.unwrap();
+    chat.until_record("text", "Use blue").await;
+    rig.write("work/go", "");
+    chat.rest().await;
+    chat.turn("say Two").await;
+
+    let id = Uuid::new_v4();
+    let params = chat.with(json!({"turn": 2, "worktree": "again"}));
+    let began = rig.path("work.worktrees/again/began");
+    tokio::select! {
+        ended = chat.host.change::<Value>(id, "chat.fork", &params) => panic!("{ended:?}"),
+        () = eventually("the set-up runs", || began.exists()) => {}
+    }
+    rig.stop(Signal::KILL);
+    std::fs::remove_file(began).unwrap();
+    rig.write("work.worktrees/again/go", "Mine");
+    rig.serve();
+    let forked = rig.controller().await.change::<Value>(id, "chat.fork", &params).await.unwrap();
+    assert_says(&string(&forked["warnings"][0]), &["may not have finished"]);
+    assert_eq!(rig.read("work.worktrees/again/go"), "Mine");
+    assert_eq!(
+        pluck(&rig.cli(&["chat", "turns", &id.to_string()]), "prompt"),
+        ["tool go say Done", "say Two"]
+    );
 }
 
 async fn a_forks_worktree_has_the_files_as_they_were(location: Location) {

@@ -38,9 +38,11 @@ impl Copier<'_> {
                     self.file(file.id).await?;
                 }
                 // A deleted prompt still begins a turn, so that later turns keep their numbers.
-                let head = head_of(&record, prompts.binary_search(&order).is_ok());
+                let is_prompt = prompts.binary_search(&order).is_ok();
+                let head = head_of(&record, is_prompt);
                 pieces.push(Copied::Record {
                     order,
+                    steers: !is_prompt && matches!(head, Head::User { .. }),
                     head,
                     agent_message: record.agent_message,
                     parent: record.parent,
@@ -96,12 +98,12 @@ impl Copier<'_> {
         }
     }
 
-    /// Copies an attachment's content. Returns false if the source does not have it.
-    pub async fn file(&self, id: AttachmentId) -> Result<bool> {
+    /// Copies an attachment's content. It does nothing if the source no longer has it.
+    pub async fn file(&self, id: AttachmentId) -> Result {
         let source = self.source;
         let found = self.call.read(source, move |view, _| view.file(source, id)).await?;
-        let Some(AttachedFile { attachment, data }) = found else { return Ok(false) };
-        self.commit(vec![Copied::File(attachment, data)]).await.map(|()| true)
+        let Some(AttachedFile { attachment, data }) = found else { return Ok(()) };
+        self.commit(vec![Copied::File(attachment, data)]).await
     }
 
     async fn commit(&self, pieces: Vec<Copied>) -> Result {

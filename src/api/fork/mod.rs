@@ -81,30 +81,37 @@ struct Forking<'a> {
 /// Each step that returns a list of texts returns warnings for the user.
 impl Forking<'_> {
     async fn make(&self) -> Result<Vec<String>> {
+        let Self { request, call, service, .. } = *self;
         let plan = self.plan().await?;
-        let mut workspace = plan.source.workspace;
-        let mut warnings = Vec::new();
+        let (mut workspace, mut warnings) = (plan.source.workspace, Vec::new());
         let choices = match plan.agent == plan.source.agent {
             true => plan.source.choices.clone(),
-            false => self.call.workspace(workspace)?.choices.remove(&plan.agent).unwrap_or_default(),
+            false => call.workspace(workspace)?.choices.remove(&plan.agent).unwrap_or_default(),
         };
-        if let Some(branch) = self.request.worktree.clone() {
-            let create = WorktreeCreate { workspace, branch, base: None };
-            let made = self.service.catalogue.add_worktree(&self.call.step(Uuid::new_v4()), create).await?;
-            workspace = made.workspace.id;
-            warnings.extend(made.setup_failure);
+        if let Some((branch, files)) = request.worktree.clone().zip(plan.files) {
+            (workspace, warnings) = self.make_worktree(workspace, branch, files).await?;
         }
         let fill = async {
             self.begin(workspace, plan.agent.clone(), choices).await?;
+            // The set-up comes after the files, which it may read, as `npm ci` reads a lock file.
+            if request.worktree.is_some() {
+                warnings.extend(service.catalogue.set_up_worktree(call, workspace).await);
+            }
             self.fill(plan, workspace, 1, warnings).await
         };
-        self.or_discard(workspace, fill.await).await
+        self.or_discard(fill.await).await
     }
 
+    /// A worktree had its files before the fork began. It is left alone, since the user may have worked in it.
     async fn resume(&self, earlier: &Conversation) -> Result<Vec<String>> {
-        let fill =
-            async { self.fill(self.plan().await?, earlier.workspace, earlier.records, Vec::new()).await };
-        self.or_discard(earlier.workspace, fill.await).await
+        let fill = async {
+            let mut warnings = Vec::new();
+            if self.request.worktree.is_some() && earlier.records == 0 {
+                warnings.extend(self.service.catalogue.doubt_setup(self.call, earlier.workspace)?);
+            }
+            self.fill(self.plan().await?, earlier.workspace, earlier.records, warnings).await
+        };
+        self.or_discard(fill.await).await
     }
 
     /// Checks the request before anything is made.
@@ -158,6 +165,11 @@ impl Forking<'_> {
             extras.attachments =
                 attachments::describe(self.call, &self.service.chat.store, conversation, ids).await?;
         }
+        for &Attachment { id, .. } in &extras.attachments {
+            if self.call.read(conversation, move |view, _| view.file(conversation, id)).await?.is_none() {
+                return Err(bad("A fork's message can have only attachments that were sent in its source."));
+            }
+        }
         extras.mentions = mentions.unwrap_or(extras.mentions);
         check_prompt(&text, &extras)?;
         Ok(Some((text, extras)))
@@ -175,7 +187,7 @@ impl Forking<'_> {
         Ok(())
     }
 
-    /// Copies the files and the records from the order `first` on, and then finishes the fork.
+    /// Copies the records from the order `first` on, and then finishes the fork.
     async fn fill(
         &self,
         plan: Plan,
@@ -186,19 +198,21 @@ impl Forking<'_> {
         let Self { request, call, service, id } = *self;
         let source = request.conversation;
         let fork = &service.chat.actors.conversations.get(id);
-        if let Some(files) = plan.files {
-            warnings.extend(self.prepare_worktree(workspace, files).await?);
-        }
         let copier = Copier { call, source, fork };
         copier.records(first, plan.last, &plan.prompts).await?;
         for file in plan.message.iter().flat_map(|(_, extras)| &extras.attachments) {
-            if !copier.file(file.id).await? {
-                return Err(bad("A fork's message can have only attachments that were sent in its source."));
-            }
+            copier.file(file.id).await?;
         }
 
         let session = self.fork_session(&plan, workspace).await?;
         let title = self.title().await?;
+        // Otherwise both agents would do the work once the limit resets. It comes first, as a finished fork is not retried.
+        if let Some(planned) = plan.source.continuation().filter(|_| plan.takes_over)
+            && let Err(failure) =
+                call.step(Uuid::new_v4()).command(source, Command::Unqueue { id: planned.id }).await
+        {
+            warnings.push(format!("The original conversation may go on too. {failure}"));
+        }
         let step = call.step(Uuid::new_v5(&id.0, b"message"));
         let message = plan.message.map(|(text, extras)| (MessageId(step.id()), call.device, text, extras));
         let finish = ForkStep::Finish { session, title, warnings: warnings.clone(), message };
@@ -207,26 +221,35 @@ impl Forking<'_> {
         if call.device_name().is_none() {
             fork.call_as_host(Command::Disown { device: call.device }).await?;
         }
-
-        // Otherwise both agents would do the work once the limit resets.
-        if let Some(planned) = plan.source.continuation().filter(|_| plan.takes_over)
-            && let Err(failure) =
-                call.step(Uuid::new_v4()).command(source, Command::Unqueue { id: planned.id }).await
-        {
-            warnings.push(format!("The original conversation may go on too. {failure}"));
-        }
         Ok(warnings)
     }
 
-    /// The set-up command runs last, because it may read the files, as `npm ci` reads a lock file.
-    async fn prepare_worktree(&self, worktree: WorkspaceId, files: SnapshotId) -> Result<Vec<String>> {
+    /// Makes a worktree that has the files of a snapshot, or none at all.
+    async fn make_worktree(
+        &self,
+        workspace: WorkspaceId,
+        branch: String,
+        files: SnapshotId,
+    ) -> Result<(WorkspaceId, Vec<String>)> {
         let Self { request, call, service, .. } = *self;
-        let left_out = service.turns.copy_files(call, request.conversation, files, worktree).await?;
+        let create = WorktreeCreate { workspace, branch, base: None };
+        let made = service.catalogue.add_worktree(&call.step(Uuid::new_v4()), create).await?;
+        let worktree = made.workspace.id;
+        let left_out = match service.turns.copy_files(call, request.conversation, files, worktree).await {
+            Ok(left_out) => left_out,
+            Err(mut failure) => {
+                let remove = WorktreeRemove { workspace: worktree, force: Some(true), version: None };
+                if let Err(left) = remove.answer(&call.step(Uuid::new_v4()), &service.catalogue).await {
+                    failure.message += &format!("\nThe new worktree stays: {left}");
+                }
+                return Err(failure);
+            }
+        };
         let paths: Vec<_> = left_out.iter().take(10).map(|it| format!("{:?}", it.path)).collect();
         let missing = (!paths.is_empty()).then(|| {
             format!("The checkpoint left out some paths, which may differ here: {}.", paths.join(", "))
         });
-        Ok(missing.into_iter().chain(service.catalogue.set_up_worktree(call, worktree).await).collect())
+        Ok((worktree, made.setup_failure.into_iter().chain(missing).collect()))
     }
 
     /// Returns the agent's own fork of its session, or `None` if it needs a recap.
@@ -259,8 +282,8 @@ impl Forking<'_> {
         Ok(titles.find(|title| !taken.contains(title)).unwrap_or_default())
     }
 
-    /// After a failure that a retry would not get past, removes the unfinished fork and its worktree.
-    async fn or_discard<T>(&self, workspace: WorkspaceId, outcome: Result<T>) -> Result<T> {
+    /// After a failure that a retry would not get past, removes the unfinished fork.
+    async fn or_discard<T>(&self, outcome: Result<T>) -> Result<T> {
         let Err(mut failure) = outcome else { return outcome };
         if matches!(failure.code, Code::OutcomeUnknown | Code::ShuttingDown)
             || self.state().await?.life == Life::Live
@@ -270,10 +293,7 @@ impl Forking<'_> {
         // If this fails, the fork's deadline erases it.
         let _ = self.service.chat.actors.conversations.get(self.id).call_as_host(Command::Delete).await;
         if self.request.worktree.is_some() {
-            let remove = WorktreeRemove { workspace, force: Some(true), version: None };
-            if let Err(left) = remove.answer(&self.call.step(Uuid::new_v4()), &self.service.catalogue).await {
-                failure.message += &format!("\nThe new worktree stays: {left}");
-            }
+            failure.message += "\nThe new worktree stays.";
         }
         Err(failure)
     }

@@ -287,6 +287,8 @@ pub enum Event {
     ForkFinished {
         session: Option<String>,
     },
+    /// The next record is the copy of a message that steered its turn.
+    SteeringCopied,
 }
 
 /// A message's attachments and mentions.

@@ -253,7 +253,7 @@ impl Conversation {
             Event::ChildDropped { child } => self.children.retain(|other| other != child),
             Event::ParentNamed { parent } => self.parent = Some(*parent),
             // `apply_to_fork` has applied these.
-            Event::ForkBegan { .. } | Event::ForkFinished { .. } => {}
+            Event::ForkBegan { .. } | Event::ForkFinished { .. } | Event::SteeringCopied => {}
         }
     }
 

@@ -40,7 +40,7 @@ pub enum ForkStep {
 
 /// A piece of the source's transcript. Records keep their orders, so a retry may copy the last one again.
 pub enum Copied {
-    Record { order: Order, head: Head, agent_message: Option<String>, parent: Option<Order> },
+    Record { order: Order, head: Head, steers: bool, agent_message: Option<String>, parent: Option<Order> },
     Text { order: Order, part: Part, offset: u64, text: String },
     Deletion { order: Order },
     File(Attachment, Data),
@@ -68,7 +68,10 @@ impl Draft<Conversation> {
     fn copy(&mut self, piece: Copied) {
         match piece {
             Copied::Record { order, .. } if order <= self.records => {}
-            Copied::Record { order, head, agent_message, parent } => {
+            Copied::Record { order, head, steers, agent_message, parent } => {
+                if steers {
+                    self.emit(Event::SteeringCopied);
+                }
                 self.emit(Event::RecordOpened { order, head });
                 agent_message.into_iter().for_each(|id| self.emit(Event::RecordIdentified { order, id }));
                 parent.into_iter().for_each(|parent| self.emit(Event::RecordNested { order, parent }));
@@ -94,7 +97,8 @@ impl Draft<Conversation> {
 impl Conversation {
     pub(super) fn apply_to_fork(&mut self, event: &Event, time: Time) {
         // Any other event ends the copying, so a fork in use is not erased if damage loses its `ForkFinished`.
-        let is_copy = event.record().is_some() || matches!(event, Event::AttachmentAdded { .. });
+        let is_copy = event.record().is_some()
+            || matches!(event, Event::AttachmentAdded { .. } | Event::SteeringCopied);
         if self.life == Life::Copying && !is_copy {
             self.life = Life::Live;
         }
@@ -110,6 +114,8 @@ impl Conversation {
                 self.recap_due = session.is_none();
                 self.active = time;
             }
+            // The record that follows counts as a turn, and so gets the same number again.
+            (Event::SteeringCopied, _) => self.history.number = self.history.number.saturating_sub(1),
             (Event::RecapGiven | Event::SessionMoved { .. }, Some(fork)) => fork.note_due = false,
             _ => {}
         }
@@ -135,7 +141,7 @@ mod tests {
 
     fn copy_reply() -> Command {
         Command::Fork(ForkStep::Copy(vec![
-            Copied::Record { order: 1, head: Head::Agent, agent_message: None, parent: None },
+            Copied::Record { order: 1, head: Head::Agent, steers: false, agent_message: None, parent: None },
             Copied::Text { order: 1, part: Part::Text, offset: 0, text: "Done".into() },
         ]))
     }

@@ -358,6 +358,7 @@ fn later_conversation() -> Vec<Event> {
         MessagePostponed { id: message, until: time() },
         ForkBegan { source: ConversationId(UUID) },
         ForkFinished { session: Some("forked".into()) },
+        SteeringCopied,
         ContinuationBegan,
         ContinuationAbandoned,
         ContinuationPlanned { message, tries: 2 },
