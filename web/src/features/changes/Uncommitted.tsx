@@ -1,7 +1,7 @@
 // Lists the conflicted, staged and unstaged files, with the commit form.
 
 import { useState } from "react";
-import { useChange } from "../host/hooks";
+import { useChange, useHost } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { number } from "../../core/i18n/format";
 import type { ChangedFile } from "../../core/protocol/types";
@@ -92,7 +92,7 @@ export function Uncommitted({ git, ...list }: ListProps) {
 
 function CommitForm({ git }: { git: Git }) {
   const { workspace, status } = git;
-  const [message, setMessage] = useTabText(`commit.${workspace}`);
+  const [message, setMessage] = useTabText(`commit.${useHost().key}.${workspace}`);
   const change = useChange();
   const [sending, setSending] = useState(false);
   const stagesAll = !status.staged.length && !status.operation;

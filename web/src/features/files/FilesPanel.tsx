@@ -25,8 +25,8 @@ export default function FilesPanel({ workspace }: { workspace: Workspace }) {
   const [edits] = useState(() => new Edits(host, workspace.id));
   useEffect(() => edits.start(), [edits]);
   const loaded = useStore(edits.all, Boolean);
-  const [folder, setFolder] = useTabText(`folder.${workspace.id}`);
-  const [file, setFile] = useTabText(`file.${workspace.id}`);
+  const [folder, setFolder] = useTabText(`folder.${host.key}.${workspace.id}`);
+  const [file, setFile] = useTabText(`file.${host.key}.${workspace.id}`);
   const [target, setTarget] = useState<Target>();
   const [ownChanges, setChanges] = useState(0);
   const changes = ownChanges + useStore(uploaded, (counts) => counts[workspace.id] ?? 0);

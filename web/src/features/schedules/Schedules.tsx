@@ -3,13 +3,15 @@
 import { ChevronRight, Pause, Play, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { t } from "../../core/i18n";
-import { href } from "../../core/navigation/route";
+import { href, replaceRoute } from "../../core/navigation/route";
 import type { ScheduledRun, ScheduleInfo } from "../../core/protocol/types";
 import { IconButton } from "../../ui/IconButton";
 import { Empty, Page, Problem } from "../../ui/Page";
 import { Confirm } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
+import { can, useHostViews } from "../host/allHosts";
 import { useCan, useChange, useFeed, useNames, useOnline, useOverview } from "../host/hooks";
+import { MachinePicker } from "../host/MachinePicker";
 import { Quoted } from "../queue/Preview";
 import { NextRuns } from "./NextRuns";
 import { describeCron, inZone } from "./presets";
@@ -21,6 +23,7 @@ const SHOWN_RUNS = 2;
 export default function Schedules() {
   const { value: schedules, error } = useFeed("schedule.watch", {});
   const online = useOnline();
+  const views = useHostViews().filter((it) => can(it, "schedule.watch", "read"));
   const canAdd = useCan("schedule.add", "agent");
   const add = canAdd && (
     <a className="button primary" href={href({ page: "new-schedule" })}>
@@ -30,6 +33,7 @@ export default function Schedules() {
   );
   return (
     <Page title={t("schedules.title")}>
+      <MachinePicker views={views} onPick={({ key }) => replaceRoute({ page: "schedules", host: key })} />
       <Problem error={error} />
       {!schedules && !error && <p className="soft">{t(online ? "app.loading" : "schedules.offline")}</p>}
       {schedules?.length === 0 ? (
