@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import readline from "node:readline";
+import { setTimeout } from "node:timers/promises";
 
 const write = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
 const update = (sessionUpdate, fields) =>
@@ -29,22 +30,77 @@ function ask(command) {
   return forever();
 }
 
+const read = (...names) => names.forEach((name) => tool("read", `Read src/${name}.rs`));
+const spend = (used, amount) => update("usage_update", { used, size: 200000, cost: { amount, currency: "USD" } });
+const fenced = (language, ...lines) => ["```" + language, ...lines, "```"].join("\n");
+
+function edit(name, newText) {
+  const path = `${process.cwd()}/${name}`;
+  const oldText = fs.existsSync(path) ? fs.readFileSync(path, "utf8") : null;
+  fs.writeFileSync(path, newText);
+  tool("edit", `Edit ${name}`, { content: [{ type: "diff", path, oldText, newText }] });
+}
+
+function plan(done, ...steps) {
+  const status = (index) => (index < done ? "completed" : index === done ? "in_progress" : "pending");
+  update("plan", { entries: steps.map((content, index) => ({ content, priority: "medium", status: status(index) })) });
+}
+
 const scenes = {
-  "Why does the tide test fail"() {
+  async "Fix the tide test"() {
     think("It passes in winter, so I suspect the change to summer time.");
     tool("search", "Search for next_high");
-    tool("read", "Read src/tides.rs");
+    read("tides", "table", "clock", "ports", "import", "lib");
+    edit("src/tides.rs", fs.readFileSync(new URL("after.txt", import.meta.url), "utf8"));
+    for (const command of ["cargo test", "cargo clippy"]) tool("execute", command);
+    await setTimeout(14_000);
     say(
-      "`next_high` compares **local** times. When the clocks go forward, the 01:40 tide does not exist, so it is skipped.\n\nComparing instants instead would fix it, and the stored tables can stay as they are.",
+      [
+        "`next_high` compared **local** times, in `src/tides.rs:8`. When the clocks go forward, 01:40 does not exist, so that tide was skipped. It now compares instants:",
+        fenced(
+          "rust",
+          "let instant = now.timestamp();",
+          "self.tides",
+          "    .iter()",
+          "    .find(|tide| tide.at > instant)",
+        ),
+        "- [x] A test for the night that the clocks change\n- [x] All 48 tests pass\n- [ ] Check the ports in other time zones",
+      ].join("\n\n"),
     );
+    spend(41000, 0.38);
   },
-  "Fix it"() {
-    fs.copyFileSync(new URL("after.txt", import.meta.url), "src/tides.rs");
-    tool("edit", "Edit src/tides.rs");
-    tool("execute", "cargo test");
-    say("Fixed, with a test for the night that the clocks change. All 48 tests pass.");
-    update("usage_update", { used: 41000, size: 200000 });
-    return ask('git commit -am "Compare tides as instants"');
+  async "How is a tide predicted"() {
+    read("harmonics", "ports", "table");
+    await setTimeout(6_000);
+    say(
+      [
+        "Each port has its own constants, and the height is their sum:",
+        String.raw`$$h(t) = H_0 + \sum_i A_i \cos(\omega_i t - \phi_i)$$`,
+        fenced(
+          "mermaid",
+          "flowchart TD",
+          "  P[Port constants] --> S[Harmonic sum]",
+          "  C[Clock] --> S",
+          "  S --> T[Tide table]",
+        ),
+      ].join("\n\n"),
+    );
+    spend(18000, 0.09);
+  },
+  "Cut the 2.4 release"() {
+    plan(2, "Write the release notes", "Run the whole suite", "Push the tag");
+    read("lib", "version");
+    for (const command of ["git log v2.3..", "cargo test --workspace", "git tag v2.4"]) tool("execute", command);
+    say("The notes are written and all 212 tests pass. Only the push is left.");
+    spend(52000, 0.44);
+    return ask("git push origin v2.4");
+  },
+  async "Upgrade the chart renderer"() {
+    edit("render.ts", "export const projection = 'mercator';\n");
+    edit("package.json", "{}\n");
+    await setTimeout(9_000);
+    say("The renderer is on version 5, and every chart draws as before.");
+    spend(23000, 0.21);
   },
   "Port the importer"() {
     say("I'll begin with the migrations.");
@@ -53,10 +109,20 @@ const scenes = {
   },
 };
 
+const choice = (id, name, ...names) => ({
+  id,
+  name,
+  category: id,
+  type: "select",
+  currentValue: names[0],
+  options: names.map((value) => ({ value, name: value })),
+});
+const configOptions = [choice("model", "Model", "Large", "Small"), choice("mode", "Mode", "Ask first", "Plan")];
+
 readline.createInterface({ input: process.stdin }).on("line", async (line) => {
   const { id, method, params } = JSON.parse(line);
   if (method === "initialize") write({ id, result: { protocolVersion: 1, agentCapabilities: {} } });
-  if (method === "session/new") write({ id, result: { sessionId: "scene" } });
+  if (method === "session/new") write({ id, result: { sessionId: "scene", configOptions } });
   if (method !== "session/prompt") return;
   const [, scene = () => say("Done.")] =
     Object.entries(scenes).find(([cue]) => params.prompt[0].text.startsWith(cue)) ?? [];

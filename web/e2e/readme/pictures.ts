@@ -28,38 +28,54 @@ function stage(host: Host) {
 async function shoot({ page }: Tab, name: string) {
   expect(await page.locator("body").innerText()).not.toMatch(/daymark-\w{6}/);
   await page.mouse.move(0, 0);
+  // Colours and fonts load after the text that they apply to.
+  await page.waitForTimeout(3000);
   await page.screenshot({ path: join(REPOSITORY, "docs/images", `${name}.png`), animations: "disabled" });
 }
 
 test.use({ setUp: { change: stage } });
 
 test("the README's pictures", async ({ tab, host, newDevice }) => {
+  test.setTimeout(400_000);
   const { page } = tab;
-  for (const prompt of ["Write the release notes for 2.4", "Upgrade the chart renderer"]) {
-    await tab.open(await host.chat(prompt));
-  }
+  const phone = await newDevice({ ...PHONE, deviceScaleFactor: 2, colorScheme: "dark" });
+  const explained = await host.chat("How is a tide predicted?");
+  await phone.open(explained);
+  await expect(phone.records("agent").locator("math")).toBeVisible();
+  await expect(phone.records("agent").getByRole("img", { name: /diagram/i })).toBeVisible();
+  await shoot(phone, "phone-reply");
+
+  // The phone is away while the other agents work.
+  await phone.page.goto("about:blank");
   const working = await host.chat();
   for (const prompt of ["Port the importer to the new schema", "Then update the changelog"])
     await host.send(working, prompt);
-  const id = await host.chat("Why does the tide test fail in March?", "Fix it, and add a test");
+  const [charts] = await host.cli<{ id: string }>("chat", "new", "--agent", "scripted", "--workspace", "charts");
+  await host.send(charts?.id ?? "", "Upgrade the chart renderer");
+  const id = await host.chat("Fix the tide test that fails in March");
+  const release = await host.chat("Cut the 2.4 release");
   const stream = `conversation/${id}`;
+  await phone.go();
+  await expect(phone.page.getByRole("region", { name: "Since you left" })).toContainText(/tides\.rs.*render\.ts/);
+  await shoot(phone, "phone");
 
+  await phone.page.emulateMedia({ colorScheme: "light" });
+  await phone.open(release);
+  await expect(phone.asks).toBeVisible();
+  await shoot(phone, "phone-ask");
+
+  await phone.open(id);
+  await expect(tab.listed("Recent").filter({ hasText: "March" })).not.toContainText("Unread");
   await tab.go(`#/c/${id}/changes`);
   await tab.button("src/tides.rs, Modified").click();
   await expect(page.getByText("no_tide_is_lost")).toBeVisible();
-  await expect(tab.asks).toBeVisible();
   await shoot(tab, "desktop");
-
-  const phone = await newDevice({ ...PHONE, deviceScaleFactor: 2, colorScheme: "dark" });
-  await phone.open(id);
-  await expect(phone.asks).toBeVisible();
-  await shoot(phone, "phone");
 
   const events = await host.cli<LoggedEvent>("replay", stream);
   await tab.go(`#/timeline/${stream}`);
   const timeline = new Timeline(tab);
-  await timeline.seek(events.findLast(({ type }) => type === "TurnStarted")?.revision ?? 0);
-  await expect(tab.records("user")).toHaveCount(2);
+  await timeline.seek(events.findLast(({ type }) => type === "TurnEnded")?.revision ?? 0);
+  await expect(tab.records("agent")).toHaveCount(1);
   await expect(page.locator(".workbench [aria-busy=true]")).toHaveCount(0);
   await shoot(tab, "timeline");
 
