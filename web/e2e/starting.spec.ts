@@ -143,4 +143,10 @@ test("keys and the palette reach what needs the user, and a failure is one step 
   await expect(tab.state).toHaveText("Failed");
   await page.getByRole("link", { name: "See what went wrong" }).click();
   await expect(page).toHaveURL(new RegExp(`#/timeline/conversation/${failed}`));
+
+  await tab.open(failed);
+  await tab.send("say Recovered");
+  await expect(tab.records("agent")).toHaveText("Recovered");
+  await tab.transcript.getByRole("link", { name: "See what went wrong" }).click();
+  await expect(page).toHaveURL(new RegExp(`#/timeline/conversation/${failed}/\\d+$`));
 });

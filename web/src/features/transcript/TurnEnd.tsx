@@ -3,6 +3,7 @@
 import { Timer } from "lucide-react";
 import { t } from "../../core/i18n";
 import { dateAndTime } from "../../core/i18n/format";
+import { FailureLink } from "../host/WorkbenchLinks";
 import { figuresOf } from "./figures";
 import { TurnActions, type TurnProps } from "./TurnActions";
 
@@ -15,6 +16,10 @@ export function TurnEnd(props: TurnProps) {
         {figures && <Timer role="img" aria-label={t("transcript.took")} />}
         {figures}
       </p>
+      {/* The latest failure has its link above the message box. */}
+      {ending.outcome === "failed" && !props.latest && (
+        <FailureLink conversation={props.conversation} at={ending.revision} />
+      )}
       <TurnActions {...props} />
     </div>
   );
