@@ -37,6 +37,11 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
       await expect(group(tab, "Staged")).toBeHidden();
       await tab.button("Worktree").click();
       await expect(group(tab, "Changed since main").getByRole("button")).toHaveCount(2);
+      await tab.button("src/tides.rs, Modified").click();
+      await tab.button("Viewed").click();
+      await expect(tab.heading("made.txt")).toBeVisible();
+      await tab.button("Back to the list").click();
+      await expect(tab.button("src/tides.rs, Modified, Viewed")).toBeVisible();
       await inspect(tab, `${size}-worktree`);
       await tab.button("Merge into main").click();
       await expect(tab.dialog).toContainText("not committed");
