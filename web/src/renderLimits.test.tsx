@@ -65,7 +65,8 @@ test.for([
   expect(counts(page, 'class="commit"', next)).toEqual([50, 1]);
 });
 
-test.for([0, 1])("a diff of 32 Ki characters that keeps up with its file, with %i too many", (over) => {
+test.for([0, 1])("a diff of 32 Ki characters that keeps up with its file, with %i too many", async (over) => {
+  vi.mocked(useHost).mockReturnValue(await host());
   answer({ text: "x".repeat((32 << 10) + over) });
   const file = { path: "a", change: "modified", from: null } as const;
   const opened: Opened = { compare: { type: "unstaged" }, file, siblings: [] };
