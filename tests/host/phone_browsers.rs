@@ -3,7 +3,6 @@
 
 use std::{
     io::{BufRead, BufReader},
-    net::{TcpListener, TcpStream},
     os::unix::process::CommandExt,
     path::Path,
     process::{Child, Command, Stdio},
@@ -35,13 +34,14 @@ async fn the_main_path_works_in_webkit() {
     let number = display.printed_after("");
     // This driver cannot report a port that it chose. Ports below 32768 are never assigned by the system.
     let ports = (20_000 + std::process::id() % 10_000) as u16..32_768;
-    let port = ports.into_iter().find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap();
+    let port =
+        ports.into_iter().find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap();
     let _driver = Group::spawn(&rig, "WebKitWebDriver", |it| {
         it.args(["--host=127.0.0.1", &format!("--port={port}")])
             .env("DISPLAY", format!(":{number}"))
             .envs([("WEBKIT_DISABLE_COMPOSITING_MODE", "1"), ("NO_AT_BRIDGE", "1")])
     });
-    eventually("the driver listens", || TcpStream::connect(("127.0.0.1", port)).is_ok()).await;
+    eventually("the driver listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()).await;
     main_path(&rig, &Page::open("webkit", &port.to_string(), json!({})).await).await;
 }
 
