@@ -90,6 +90,7 @@ pub struct Browsers {
 /// One workspace's browser, whether or not it runs.
 pub struct Browser {
     shared: Arc<Browsers>,
+    workspace: WorkspaceId,
     host: Box<dyn BrowserHost>,
     folder: PathBuf,
     model: watch::Sender<BrowserModel>,
@@ -139,6 +140,7 @@ impl Browsers {
             let folder = self.folder.join(workspace.to_string());
             Arc::new(Browser {
                 shared: self.clone(),
+                workspace,
                 host: Box::new(host()),
                 folder,
                 model: Default::default(),

@@ -109,7 +109,9 @@ impl Browser {
                 || Code::Forbidden.because("This browser opens only files that are inside the workspace.");
             return workspace.stat(inside.ok_or_else(outside)?).await.map(drop);
         }
-        let port = url.port_or_known_default().filter(|port| ports::own::contains(*port));
+        let port = url
+            .port_or_known_default()
+            .filter(|port| ports::own::is_closed_to_browser(*port, self.workspace));
         let public = &self.shared.public_url;
         let is_tailscale =
             self.shared.tailscale_url.lock().as_ref().is_some_and(|it| it.origin() == url.origin());

@@ -38,15 +38,15 @@ pub async fn list(workspace: &dyn Workspace) -> Result<Vec<ListeningPort>> {
             workspace.program(argv).await?.with([(name, "")]).finish(MAX_OUTPUT).await?.stdout
         }
     };
-    Ok(parse(&String::from_utf8_lossy(&printed)))
+    Ok(parse(&String::from_utf8_lossy(&printed), |port| workspace.link().is_none() && own::contains(port)))
 }
 
-fn parse(printed: &str) -> Vec<ListeningPort> {
+fn parse(printed: &str, is_own: impl Fn(u16) -> bool) -> Vec<ListeningPort> {
     let found: BTreeMap<u16, &str> = printed
         .lines()
         .filter_map(|line| line.split_once(' '))
         .filter_map(|(port, program)| Some((port.parse().ok()?, program)))
-        .filter(|(port, _)| !own::contains(*port))
+        .filter(|(port, _)| !is_own(*port))
         .collect();
     let describe = |(port, program)| ListeningPort { port, program: label(program, MAX_NAME) };
     found.into_iter().take(MAX_LISTED).map(describe).collect()
@@ -55,7 +55,7 @@ fn parse(printed: &str) -> Vec<ListeningPort> {
 #[test]
 fn the_lowest_64_ports_are_listed_once_each() {
     let lines = |count: u16| (0..count).rev().map(|n| format!("{} my server\n", 100 + n)).collect::<String>();
-    assert_eq!(parse(&lines(64).repeat(2)).len(), 64);
-    let listed = parse(&(lines(65) + "junk\n70000 x\n"));
+    assert_eq!(parse(&lines(64).repeat(2), |_| false).len(), 64);
+    let listed = parse(&(lines(65) + "junk\n70000 x\n99 daymark\n"), |port| port == 99);
     assert_eq!((listed.len(), listed[63].port, &*listed[0].program), (64, 163, "my server"));
 }

@@ -59,7 +59,7 @@ impl Ports {
             Some(name) => Some(self.workspaces.ssh.link(&name).await?),
             None => None,
         };
-        let own_here = own::contains(port) || self.previews.listens_on(port);
+        let own_here = own::contains(port);
         let is_own = match &link {
             Some(link) => link.leads_to_host(port) || (own_here && may_be_this_machine(link).await?),
             None => own_here,

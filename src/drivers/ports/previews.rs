@@ -12,7 +12,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Result;
+use super::{Result, own};
 use crate::{drivers::workspaces::Workspaces, events::WorkspaceId, protocol::Code};
 
 /// Beyond this many listeners, the one that was asked for longest ago closes.
@@ -21,6 +21,8 @@ const MAX_PREVIEWS: usize = 16;
 const MAX_CONNECTIONS: usize = 128;
 /// A listener closes once it has had no connection for this long.
 const IDLE: Duration = Duration::from_secs(30 * 60);
+/// The pause after a failure to accept, such as a lack of file descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Previews(Mutex<IndexMap<(WorkspaceId, u16), Preview>>);
@@ -31,10 +33,6 @@ struct Preview {
 }
 
 impl Previews {
-    pub fn listens_on(&self, port: u16) -> bool {
-        self.0.lock().values().any(|preview| preview.port == port && !preview.task.is_finished())
-    }
-
     /// Returns the port of the listener for a workspace's port, and starts that listener if need be.
     pub fn open(&self, workspaces: &Workspaces, workspace: WorkspaceId, remote: u16) -> Result<u16> {
         let start = || {
@@ -42,6 +40,11 @@ impl Previews {
             listener.set_nonblocking(true)?;
             let port = listener.local_addr()?.port();
             let serving = serve(TcpListener::from_std(listener)?, workspaces.clone(), workspace, remote);
+            let claim = own::claim_for_browser(port, workspace);
+            let serving = async move {
+                let _claim = claim;
+                serving.await
+            };
             io::Result::Ok(Preview { port, task: AbortOnDropHandle::new(tokio::spawn(serving)) })
         };
         let mut all = self.0.lock();
@@ -63,10 +66,10 @@ async fn serve(listener: TcpListener, workspaces: Workspaces, workspace: Workspa
     let mut connections = JoinSet::new();
     loop {
         tokio::select! {
-            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => {
-                let Ok((browser, _)) = accepted else { return };
-                connections.spawn(relay(browser, workspaces.clone(), workspace, port));
-            }
+            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
+                Ok((browser, _)) => drop(connections.spawn(relay(browser, workspaces.clone(), workspace, port))),
+                Err(_) => sleep(ACCEPT_PAUSE).await,
+            },
             Some(_) = connections.join_next() => {}
             () = sleep(IDLE), if connections.is_empty() => return,
             () = async { drop(catalogue.wait_for(|it| it.get(workspace).is_err()).await) } => return,
@@ -82,7 +85,7 @@ async fn relay(
     port: u16,
 ) -> Option<()> {
     let connection = workspaces.catalogue.borrow().get(workspace).ok()?.connection.clone()?;
-    let link = workspaces.ssh.link(&connection).await.ok()?;
+    let link = workspaces.ssh.link(&connection).await.ok().filter(|link| !link.leads_to_host(port))?;
     let mut server = link.connect(port).await.ok()?;
     browser.set_nodelay(true).ok()?;
     tokio::io::copy_bidirectional(&mut browser, &mut server).await.ok().map(drop)

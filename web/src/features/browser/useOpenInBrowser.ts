@@ -7,6 +7,7 @@ import type { ConversationId, WorkspaceId } from "../../core/protocol/types";
 import { change } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
 import { parseLocalAddress, portOf } from "./localAddress";
+import { deskOf } from "./state";
 import { browserOf } from "./useBrowser";
 
 export { isLocalAddress } from "./localAddress";
@@ -33,14 +34,25 @@ async function open(connection: Connection, workspace: WorkspaceId, desk: Conver
   const local = parseLocalAddress(address);
   remote.state.setState({ warning: undefined });
   try {
-    if (local) local.port = String(await change(connection, "port.preview", { workspace, port: portOf(local) }));
+    if (local) movePort(local, await change(connection, "port.preview", { workspace, port: portOf(local) }));
   } catch (error) {
     return remote.state.setState({ warning: error instanceof Error ? error : undefined });
   }
-  const input = { type: "open", url: local?.href ?? address } as const;
-  const { driving, intent } = remote.state.getState();
+  const { driving, intent, status } = remote.state.getState();
+  // Another site's page, which the agent may be working in, stays open.
+  const { tabs = [], current } = deskOf(status, desk) ?? {};
+  const shown = tabs.find(({ id }) => id === current)?.url ?? "";
+  const new_tab = shown.startsWith("http") && !parseLocalAddress(shown);
+  const input = { type: "open", url: local?.href ?? address, new_tab } as const;
   if (driving && intent && intent.conversation === desk) remote.send(input);
   else remote.take(desk, input);
+}
+
+/** The host relays another machine's port on 127.0.0.1 only, which every name for loopback also leads to. */
+function movePort(url: URL, port: number): void {
+  if (port === portOf(url)) return;
+  url.port = String(port);
+  if (!url.hostname.endsWith("localhost")) url.hostname = "127.0.0.1";
 }
 
 /** Opening the tools makes a history entry, and switching between them does not. */
