@@ -31,7 +31,7 @@ beforeEach(() => {
 afterEach(() => connection.disconnect());
 
 test.for([0, 1])("a terminal keeps 10,000, with %i too many", async (over) => {
-  const emulator = new Emulator(connection, "t");
+  const emulator = new Emulator(connection, "t", () => undefined);
   onTestFinished(emulator.session.attach());
   const screen = overflowing(10_000 + over);
   (await peer.next("terminal.attach")).reply({ type: "screen", size, screen, cursor: 0 });
