@@ -53,6 +53,7 @@ test("a conversation opens at what no device has read, and its prompts are a key
   newDevice,
 }) => {
   const id = await host.chat("many 30");
+  await expect(tab.listed("Recent")).toContainText("Unread");
   await tab.open(id);
   await expect(tab.listed("Recent")).not.toContainText("Unread");
   await tab.go("#/inbox");
@@ -63,8 +64,10 @@ test("a conversation opens at what no device has read, and its prompts are a key
   await phone.go(`#/c/${id}`);
   await expect(marker(phone)).toBeInViewport();
   await expect(phone.record(33)).toBeInViewport();
+  await phone.transcript.press("Home");
+  await expect(phone.record(1)).toBeInViewport();
   await phone.button("Next prompt").tap();
-  await expect(marker(phone)).toBeInViewport();
+  await expect(phone.record(32)).toBeInViewport();
   await phone.composer.press("Alt+ArrowDown");
   await expect(phone.record(283)).toBeInViewport();
   await expect(tab.listed("Recent")).toContainText("Unread");
@@ -97,14 +100,15 @@ test("on return, one card links to what finished, failed, waits and changed", as
   await expect(card.getByRole("article")).toHaveCount(3);
   await expect(news("run true").getByRole("link")).toHaveText(["run true", "Permission true"]);
   await expect(news("say First").getByRole("link")).toContainText(["say First", "Finished", "Failed fail", "reason"]);
-  await expect(news("long-turn").getByRole("listitem")).toHaveText(["tide1.rs", "tide2.rs", "tide3.rs"]);
+  await expect(news("long-turn").getByRole("listitem")).toHaveText(["made.txt", "tide1.rs", "tide2.rs", "tide3.rs"]);
   await inspect(tab, "since-desktop");
   await host.cli("chat", "delete", failed);
   await expect(tab.list).not.toContainText("Secret");
 
   await page.reload();
-  await news("long-turn").getByRole("link", { name: "Finished" }).click();
-  await expect(page).toHaveURL(new RegExp(`${long}/1$`));
+  await expect(news("long-turn").getByRole("link", { name: "Finished" })).toHaveAttribute("href", `#/c/${long}/1`);
+  await news("long-turn").getByRole("link", { name: "made.txt" }).click();
+  await expect(page.locator(".tool-panel").getByRole("heading", { name: "made.txt" })).toBeVisible();
   await expect(card.getByRole("article")).toHaveCount(1);
   await tab.button("Dismiss", card).click();
   await expect(card).toBeHidden();

@@ -30,6 +30,8 @@ export function longTurn(host: Host): string {
     ...times(4, (n) => notify(call("execute", `cargo check -p part${n}`, "ok"))),
     "tool go",
     ...times(3, (n) => `touch src/tide${n}.rs`),
+    // No tool call names this file, as when a command writes it.
+    "touch made.txt",
     "plan 3",
     "usage",
     "say The tide test **passes** now. It assumed that every day has 24 hours.",

@@ -24,7 +24,7 @@ export class Absence {
   constructor(
     private readonly host: Key,
     private readonly connection: Connection,
-    private readonly overview: Overview,
+    private readonly overview: Pick<Overview, "state">,
   ) {}
 
   /** Returns a function that stops it. */

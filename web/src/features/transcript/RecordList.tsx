@@ -47,7 +47,7 @@ export function RecordList({ transcript, view, reading, summary, plan, order, qu
     if (element.current && list.current) return scroller.attach(element.current, list.current);
   }, [scroller]);
   useLayoutEffect(() => scroller.update(layout, shift), [scroller, layout, shift]);
-  usePosition({ scroller, reading, summary, order, end: view.end });
+  usePosition({ scroller, reading, summary, order, layout });
   const sentBefore = useRef(sent);
   useEffect(() => {
     if (sent !== sentBefore.current) scroller.toLatest();

@@ -10,10 +10,14 @@ import { Transcript } from "../../core/sync/transcript";
 import { Empty, Problem } from "../../ui/Page";
 import { useRoute } from "../../ui/useRoute";
 import { useVisible } from "../../ui/useVisible";
+import { useWider } from "../../ui/useWider";
 import { TranscriptScope, TranscriptContext } from "./context";
 import { RecordList } from "./RecordList";
 import "./transcript.css";
 import "./folds.css";
+
+/** On a narrower screen, an open tool covers the transcript. See `tools.css`. */
+const BESIDE_WIDTH = 1200;
 
 interface Props {
   conversation: ConversationId;
@@ -42,7 +46,8 @@ export function TranscriptPane({ conversation, agent, summary, plan, order, sent
   useEffect(() => transcript.start(), [transcript]);
   const view = useStore(transcript.view);
   const [reading] = useState(() => new Reading(host.connection, conversation, summary));
-  const visible = useVisible();
+  const isCovered = !useWider(BESIDE_WIDTH) && route.page === "conversation" && route.tool !== undefined;
+  const visible = useVisible() && !isCovered;
   useEffect(() => (visible ? reading.arrive() : undefined), [reading, visible]);
   // An agent that fails to start can leave a conversation unread that has no record.
   const seesNothing = useStore(reading.state, ({ present }) => present) && view.loaded && !view.end;

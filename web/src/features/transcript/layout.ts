@@ -69,6 +69,11 @@ export class Layout {
     this.length = this.first - 1 + this.rows.length + this.end - this.last;
   }
 
+  /** Whether a record is loaded. */
+  has(order: number): boolean {
+    return order >= this.first && order <= this.last;
+  }
+
   at(index: number): Row {
     const loaded = index - (this.first - 1);
     const order = loaded < 0 ? index + 1 : this.last + 1 + loaded - this.rows.length;

@@ -92,7 +92,7 @@ export class Scroller {
     const { layout: before, place, pending } = this;
     this.layout = layout;
     this.pending = undefined;
-    if (this.jump) this.scrollTo(this.jump.to);
+    if (this.jump) this.toPlace(this.jump.to, this.jump.frames);
     else if (place && !shifted && layout.indexOf(place) !== before.indexOf(place)) this.scrollTo(place);
     pending?.();
     if (this.atEnd.getState()) this.report();
@@ -143,8 +143,8 @@ export class Scroller {
     this.seekPrompt(direction, direction === "previous" && isAtItsStart ? top.from - 1 : top.from);
   }
 
-  private toPlace(to: Place): void {
-    const jump = (this.jump = { to, frames: JUMP_FRAMES });
+  private toPlace(to: Place, frames = JUMP_FRAMES): void {
+    const jump = (this.jump = { to, frames });
     this.place = to;
     this.reached.setState(0);
     this.atEnd.setState(false);
@@ -163,7 +163,7 @@ export class Scroller {
     this.transcript.show({ from, to: atEnd ? Infinity : to });
     this.place = atEnd ? undefined : currentPlace(this.attached.list, layout);
     const last = atEnd ? layout.end : layout.at(bottom).to;
-    if (last >= layout.first && last <= layout.last) this.reached.setState(last);
+    if (layout.has(last)) this.reached.setState(last);
   }
 
   private seekPrompt(direction: Direction, from: number): void {
@@ -175,10 +175,10 @@ export class Scroller {
 
   private continueJump(jump: Jump): void {
     const { layout, attached } = this;
-    if (jump !== this.jump || !attached) return;
+    // A jump to a record that is not loaded goes on with the next layout.
+    if (jump !== this.jump || !attached || !layout.has(jump.to.from)) return;
     this.scrollTo(jump.to);
-    if (jump.to.from >= layout.first && jump.to.from <= layout.last) jump.frames--;
-    if (jump.frames > 0) return void requestAnimationFrame(() => this.continueJump(jump));
+    if (--jump.frames > 0) return void requestAnimationFrame(() => this.continueJump(jump));
     this.jump = undefined;
     if (!isAway(attached.element) && layout.last === layout.end) this.atEnd.setState(true);
     this.report();

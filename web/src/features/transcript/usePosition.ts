@@ -5,6 +5,7 @@ import { useStore } from "zustand";
 import type { ConversationId, Summary } from "../../core/protocol/types";
 import type { Reading } from "../../core/sync/reading";
 import { useTranscriptScope } from "./context";
+import type { Layout } from "./layout";
 import type { Scroller } from "./scroller";
 import type { Place } from "./viewport";
 
@@ -19,10 +20,11 @@ interface Options {
   reading: Reading;
   summary?: Summary;
   order?: number;
-  end: number;
+  layout: Layout;
 }
 
-export function usePosition({ scroller, reading, summary, order, end }: Options): void {
+export function usePosition({ scroller, reading, summary, order, layout }: Options): void {
+  const { end } = layout;
   const { conversation } = useTranscriptScope();
   const { unread, arrivals, present } = useStore(reading.state);
   const reached = useStore(scroller.reached);
@@ -42,7 +44,9 @@ export function usePosition({ scroller, reading, summary, order, end }: Options)
     return () => remember();
   }, [scroller, order]);
 
-  useLayoutEffect(() => scroller.toUnread(unread), [scroller, unread, arrivals]);
+  // Until the host answers it may be offline, and then only what is loaded can be read.
+  const open = useEffectEvent(() => scroller.toUnread(arrivals > 0 || layout.has(unread ?? 0) ? unread : undefined));
+  useLayoutEffect(() => open(), [arrivals]);
   useEffect(() => (present ? () => scroller.releaseIfAtEnd() : undefined), [scroller, present]);
   useEffect(() => {
     // `reached` is from before a jump that this render has begun, so the store is read again.
