@@ -7,7 +7,7 @@ pub type SnapshotId = Digest;
 
 /// The most undos that the agent is told of with one prompt. Older ones are left out.
 const MAX_UNTOLD: usize = 20;
-const RESTORED: &str = "The log was restored from a backup, which has no snapshots.";
+const RESTORED: &str = "The log was restored from a backup, or repaired after damage.";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TurnSnapshot {
@@ -194,13 +194,17 @@ impl Draft<Conversation> {
     /// A turn that has no first snapshot needs no second one.
     pub(super) fn skip_useless_end(&mut self) {
         if let Some(TurnSnapshot::Missing(reason)) = &self.history.start {
-            self.record_missing_end(reason.clone());
+            let end = missing_end(reason);
+            self.record_end(self.history.first, end);
         }
     }
 
-    /// A restored log must not touch the files.
+    /// A restored log must not touch the files. Its records stay as the backup has them.
     pub(super) fn abandon_history(&mut self) {
-        self.record_missing_end(RESTORED.into());
+        if self.history.end_is_due {
+            let shared = self.history.shared;
+            self.emit(Event::EndSnapshotTaken { prompt: None, end: missing_end(RESTORED), shared });
+        }
         let text = format!("An undo may not have finished. {RESTORED}");
         self.end_undo(self.history.undos, false, &text);
     }
@@ -222,13 +226,11 @@ impl Draft<Conversation> {
         self.notice(if applied { Notice::Undone } else { Notice::Warning }, text);
     }
 
-    fn record_missing_end(&mut self, reason: String) {
-        let end =
-            EndSnapshot { snapshot: TurnSnapshot::Missing(reason), figures: Figures::default(), late: false };
-        self.record_end(self.history.first, end);
-    }
-
     fn is_running(&self, turn: Order) -> bool {
         self.turn.is_some() && self.history.first == turn
     }
+}
+
+fn missing_end(reason: &str) -> EndSnapshot {
+    EndSnapshot { snapshot: TurnSnapshot::Missing(reason.into()), figures: Figures::default(), late: false }
 }
