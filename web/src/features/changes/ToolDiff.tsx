@@ -16,7 +16,7 @@ import "../../ui/listing.css";
 /** Lines get their colours in groups of this many, as they come near the screen. */
 const GROUP = 50;
 /** After this many lines, the rest of a file's diff is plain text. */
-export const MAX_STYLED_ROWS = 5_000;
+const MAX_STYLED_ROWS = 5_000;
 const TONES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
 export const ToolDiff = memo(function ToolDiff({ text, label }: { text: string; label: string }) {

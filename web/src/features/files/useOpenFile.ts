@@ -4,7 +4,7 @@ import { useMemo } from "react";
 import { createStore } from "zustand/vanilla";
 import { useCan, useHost } from "../host/hooks";
 import { href, parseRoute, replaceRoute, type Route } from "../../core/navigation/route";
-import type { ConversationId, WorkspaceId } from "../../core/protocol/types";
+import type { ConversationId, Key, WorkspaceId } from "../../core/protocol/types";
 import { shared } from "../../core/tunnel/shared";
 
 export interface FileRequest {
@@ -19,14 +19,14 @@ export const requestOf = shared(
   },
 );
 
-export const filesRoute = (workspace: WorkspaceId, conversation?: ConversationId): Route =>
+export const filesRoute = (host: Key, workspace: WorkspaceId, conversation?: ConversationId): Route =>
   conversation
-    ? { page: "conversation", id: conversation, tool: "files" }
-    : { page: "workspace", id: workspace, tool: "files" };
+    ? { page: "conversation", id: conversation, tool: "files", host }
+    : { page: "workspace", id: workspace, tool: "files", host };
 
 /** Returns `undefined` without a workspace, or if this device may not read files. */
 export function useOpenFile(workspace: WorkspaceId | undefined, conversation?: ConversationId) {
-  const { connection } = useHost();
+  const { key, connection } = useHost();
   const allowed = useCan("file.read", "read");
   return useMemo(() => {
     if (!allowed || !workspace) return undefined;
@@ -34,11 +34,11 @@ export function useOpenFile(workspace: WorkspaceId | undefined, conversation?: C
       requestOf(connection, workspace).pending.setState({ path, line }, true);
       const route = parseRoute(location.hash);
       if (route.page !== "conversation" && route.page !== "workspace") {
-        return location.assign(href(filesRoute(workspace, conversation)));
+        return location.assign(href(filesRoute(key, workspace, conversation)));
       }
       // Opening the tools makes a history entry, and switching between them does not.
       if (route.tool) replaceRoute({ ...route, tool: "files" });
       else location.assign(href({ ...route, tool: "files" }));
     };
-  }, [allowed, connection, workspace, conversation]);
+  }, [allowed, key, connection, workspace, conversation]);
 }

@@ -8,7 +8,7 @@ import { CopyButton } from "../../ui/Copy";
 import "temml/dist/Temml-Local.css";
 
 /** A longer formula is shown as its source. */
-export const MAX_FORMULA = 8_000;
+const MAX_FORMULA = 8_000;
 const MATHML = "http://www.w3.org/1998/Math/MathML";
 
 const renderer = new Renderer<{ display: boolean }, string>(

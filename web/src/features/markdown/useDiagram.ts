@@ -7,7 +7,7 @@ import { svgUrl } from "../../ui/SvgCanvas";
 import { useDark } from "../../ui/useDark";
 
 /** A longer diagram is shown as its source. */
-export const MAX_DIAGRAM = 20_000;
+const MAX_DIAGRAM = 20_000;
 /** So is one whose longer side has more pixels. */
 const MAX_SIDE = 20_000;
 

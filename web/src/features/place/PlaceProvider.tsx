@@ -18,7 +18,7 @@ interface Props {
 }
 
 export function PlaceProvider({ workspace: given, conversation, folder, children }: Props) {
-  const { connection } = useHost();
+  const { key, connection } = useHost();
   const { conversations, workspaces } = useOverview();
   const workspace = given ?? conversations?.find(({ id }) => id === conversation)?.workspace;
   const root = workspaces?.find(({ id }) => id === workspace)?.path;
@@ -26,9 +26,9 @@ export function PlaceProvider({ workspace: given, conversation, folder, children
   const place = useMemo(() => {
     if (!workspace || !root) return undefined;
     const pictures = new Pictures(connection, workspace);
-    const files = open && { href: href(filesRoute(workspace, conversation)), open, pictures };
+    const files = open && { href: href(filesRoute(key, workspace, conversation)), open, pictures };
     return { root, folder, files };
-  }, [connection, workspace, conversation, root, folder, open]);
+  }, [key, connection, workspace, conversation, root, folder, open]);
   useEffect(() => () => place?.files?.pictures.clear(), [place]);
   return <PlaceContext value={place}>{children}</PlaceContext>;
 }

@@ -1,8 +1,8 @@
 // Decides whether an image is cheap enough to draw without being asked. A small file can take minutes or gigabytes.
 
-export const MAX_PIXELS = 40e6;
+const MAX_PIXELS = 40e6;
 /** The page draws an SVG on its own thread. */
-export const MAX_SVG = 256 << 10;
+const MAX_SVG = 256 << 10;
 
 /** Reads the size from the image's header, which decodes no pixels. */
 export function isCheapRaster(url: string): Promise<boolean> {

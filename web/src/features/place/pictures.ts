@@ -9,9 +9,9 @@ import type { Connection } from "../../core/tunnel/connection";
 import { isCheapRaster, isCheapSvg } from "./pictureCost";
 
 /** A larger image is only linked. The link opens it in the Files tool. */
-export const MAX_SHOWN = 2 << 20;
+const MAX_SHOWN = 2 << 20;
 /** The total size of the images that are kept, since the transcript mounts its rows again and again. */
-export const MAX_KEPT = 16 << 20;
+const MAX_KEPT = 16 << 20;
 
 /** A raster image has a blob URL. An SVG has none, because its script would run if it were opened in a tab. */
 export type Picture = { version: string | null; size: number } & ({ url: string } | { svg: string });
