@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, PHONE, test } from "./rig";
 import { inspect } from "./rig/inspect";
+import { Panel } from "./rig/panel";
 
 const fenced = (language: string, text: string) => `\`\`\`${language}\n${text}\n\`\`\``;
 const DIAGRAM = "flowchart LR\n  Gauge --> Table --> Berth";
@@ -120,4 +121,8 @@ test("paths open their file at its line, and a local address opens in the host's
   await follow("the code");
   await expect(current).toContainText("line7 ");
   await page.goBack();
+
+  await follow("the site");
+  await new Panel(tab).shows("probe");
+  expect(page.context().pages()).toHaveLength(1);
 });

@@ -3,7 +3,7 @@
 import { useMemo } from "react";
 import { useCan, useHost } from "../host/hooks";
 import { href, parseRoute, replaceRoute } from "../../core/navigation/route";
-import type { ConversationId, WorkspaceId } from "../../core/protocol/types";
+import type { ConversationId, Key, WorkspaceId } from "../../core/protocol/types";
 import { change } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
 import { parseLocalAddress, portOf } from "./localAddress";
@@ -17,15 +17,15 @@ export function useOpenInBrowser(
   workspace: WorkspaceId | undefined,
   conversation?: ConversationId,
 ): ((url: string) => void) | undefined {
-  const { connection } = useHost();
+  const { key, connection } = useHost();
   const allowed = useCan("browser.watch", "browser");
   return useMemo(() => {
     if (!allowed || !workspace) return undefined;
     return (url) => {
-      showBrowser(workspace, conversation);
+      showBrowser(key, workspace, conversation);
       void open(connection, workspace, conversation, url);
     };
-  }, [allowed, connection, workspace, conversation]);
+  }, [allowed, key, connection, workspace, conversation]);
 }
 
 /** Takes control first if need be. Loopback means that of the workspace's machine. */
@@ -56,15 +56,15 @@ function movePort(url: URL, port: number): void {
 }
 
 /** Opening the tools makes a history entry, and switching between them does not. */
-function showBrowser(workspace: WorkspaceId, conversation?: ConversationId): void {
+function showBrowser(host: Key, workspace: WorkspaceId, conversation?: ConversationId): void {
   const route = parseRoute(location.hash);
   if (route.page === "workspace" || (route.page === "conversation" && route.tool)) {
     replaceRoute({ ...route, tool: "browser" });
   } else if (route.page === "conversation") {
     location.assign(href({ ...route, tool: "browser" }));
   } else if (conversation) {
-    location.assign(href({ page: "conversation", id: conversation, tool: "browser" }));
+    location.assign(href({ page: "conversation", id: conversation, tool: "browser", host }));
   } else {
-    location.assign(href({ page: "workspace", id: workspace, tool: "browser" }));
+    location.assign(href({ page: "workspace", id: workspace, tool: "browser", host }));
   }
 }

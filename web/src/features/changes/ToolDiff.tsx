@@ -8,7 +8,7 @@ import { Styled } from "../syntax/Styled";
 import type { Styles } from "../syntax/styles";
 import { useDiffStyles } from "../syntax/useStyles";
 import { t } from "../../core/i18n";
-import { useApproached } from "../../ui/useApproached";
+import { useApproached } from "../../ui/useNear";
 import { escapeInvisible, visibleControls } from "../../ui/visibleControls";
 import { splitFiles, type FileRows } from "./toolPatch";
 import "../../ui/listing.css";

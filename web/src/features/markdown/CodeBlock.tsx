@@ -3,14 +3,14 @@
 
 import { Code, Eye } from "lucide-react";
 import type { MarkedToken, Token, Tokens } from "marked";
-import { createContext, memo, useContext, useRef, useState } from "react";
+import { createContext, memo, useContext, useMemo, useRef, useState } from "react";
 import { Styled } from "../syntax/Styled";
 import type { Styles } from "../syntax/styles";
 import { useCodeStyles } from "../syntax/useStyles";
 import { t } from "../../core/i18n";
 import { CopyButton } from "../../ui/Copy";
 import { IconButton } from "../../ui/IconButton";
-import { useApproached } from "../../ui/useApproached";
+import { useNear } from "../../ui/useNear";
 import { decodeEntities } from "./entities";
 import { runs } from "./runs";
 import { parse } from "./syntax";
@@ -104,13 +104,20 @@ const Source = memo(function Source({ language, code }: { language: string; code
   );
 });
 
-/** Colours multiply a run's elements, so it gets them only once it comes near the screen. */
+/** Colours multiply a run's elements, so it takes new ones only while it is near the screen. */
 const Run = memo(function Run({ text, from, styles }: { text: string; from: number; styles?: Styles }) {
   const element = useRef<HTMLElement>(null);
-  const near = useApproached(element, from === 0);
+  const near = useNear(element, from === 0);
+  const [kept, setKept] = useState<Styles>();
+  // A copy, because a view would keep every version of a growing block's styles in memory.
+  const latest = useMemo(
+    () => (near ? styles?.slice(from, from + text.length) : undefined),
+    [near, styles, from, text.length],
+  );
+  if (latest && latest !== kept) setKept(latest);
   return (
     <code ref={element}>
-      <Styled text={text} styles={near ? styles?.subarray(from, from + text.length) : undefined} />
+      <Styled text={text} styles={near ? latest : kept} />
     </code>
   );
 });

@@ -1,6 +1,7 @@
 // Renders links, images and mentions of files. Nothing from another origin is loaded until it is tapped.
 
 import { createContext, useContext, type ReactNode } from "react";
+import { isLocalAddress } from "../browser/localAddress";
 import { linkedFile, mentionedFile, splitMentions } from "../place/addresses";
 import { PlaceContext } from "../place/context";
 import { FileLink } from "../place/FileLink";
@@ -38,8 +39,20 @@ export function Link({ destination, title, children }: LinkProps) {
     const file = place?.files && linkedFile(href, place);
     return file ? <FileLink {...file}>{inside}</FileLink> : <span title={hint}>{inside}</span>;
   }
+  // The agent's localhost is the workspace's machine, not this device.
+  const browse = isLocalAddress(href) ? place?.browse : undefined;
   return (
-    <a href={href} title={hint} target="_blank" rel="noopener noreferrer">
+    <a
+      href={href}
+      title={hint}
+      target="_blank"
+      rel="noopener noreferrer"
+      onClick={(event) => {
+        if (!browse || event.ctrlKey || event.metaKey) return;
+        event.preventDefault();
+        browse(href);
+      }}
+    >
       {inside}
     </a>
   );
@@ -80,7 +93,11 @@ export function Words({ text }: { text: string }) {
 /** Inline code, which is a link if it is a file's path or a local address. */
 export function CodeSpan({ text }: { text: string }) {
   const place = useLinkablePlace();
+  const canBrowse = useContext(PlaceContext)?.browse !== undefined;
   const code = <code>{text}</code>;
+  if (canBrowse && (BARE_LOCAL.test(text) || (/^http\S+$/.test(text) && isLocalAddress(text)))) {
+    return <Link destination={text}>{code}</Link>;
+  }
   const file = place && mentionedFile(text, place, true);
   return file ? <FileLink {...file}>{code}</FileLink> : code;
 }

@@ -2,7 +2,7 @@
 
 import { useEffect, useRef, useState, type ReactNode } from "react";
 import { SvgCanvas } from "../../ui/SvgCanvas";
-import { useApproached } from "../../ui/useApproached";
+import { useApproached } from "../../ui/useNear";
 import type { Pictures } from "./pictures";
 
 interface Props {
