@@ -24,6 +24,7 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
       await tab.go(`#/c/${conversation}/changes`);
       await tab.button("src/tides.rs, Modified").click();
       await expect(tab.page.locator(".diff mark")).toHaveText(["11", "12"]);
+      await expect(lines(tab, "added").locator(".syntax-keyword")).toHaveText("let");
       await lines(tab, "removed").click();
       await lines(tab, "added").click();
       await inspect(tab, `${size}-diff`);
