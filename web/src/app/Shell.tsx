@@ -8,10 +8,11 @@ import { Inbox } from "../features/asks/Inbox";
 import { useMovedNotice } from "../features/composer/useMovedNotice";
 import { Conversation } from "../features/conversation/Conversation";
 import { can, EachHost, useOpenHosts } from "../features/host/allHosts";
-import { useCan, useConnection, useHost } from "../features/host/hooks";
+import { useCan, useConnection, useHost, useOverview } from "../features/host/hooks";
 import { StorageWarnings } from "../features/host/StorageWarnings";
 import { Sidebar } from "../features/list/Sidebar";
 import { needsUser } from "../features/list/status";
+import { useMarkdownReady } from "../features/markdown/LazyMarkdown";
 import { useRenewal } from "../features/notifications/useRenewal";
 import { Shortcuts } from "../features/palette/Shortcuts";
 import { Start } from "../features/start/Start";
@@ -82,6 +83,8 @@ export function Shell() {
 function Upkeep() {
   useRenewal();
   useMovedNotice();
+  // Fetch it once the list shows, so that opening a conversation need not wait.
+  useMarkdownReady(Boolean(useOverview().conversations?.length));
   return null;
 }
 

@@ -1,6 +1,6 @@
 // Renders a reply or a thought as Markdown, with a button to load the rest if it is truncated.
 
-import { Markdown } from "../markdown/Markdown";
+import { LazyMarkdown } from "../markdown/LazyMarkdown";
 import { missing, type Entry } from "../../core/sync/entry";
 import { useTranscriptScope } from "./context";
 import { LoadRest } from "./LoadRest";
@@ -11,7 +11,7 @@ export function Prose({ entry }: { entry: Entry }) {
   const cut = missing(entry, "text") > 0 ? { whole: transcript && (() => fetchWhole(transcript, entry)) } : undefined;
   return (
     <>
-      <Markdown key={entry.base} text={entry.record.text} cut={cut} />
+      <LazyMarkdown key={entry.base} text={entry.record.text} cut={cut} />
       <LoadRest entry={entry} part="text" />
     </>
   );

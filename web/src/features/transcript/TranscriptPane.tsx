@@ -3,6 +3,7 @@
 import { useEffect, useState } from "react";
 import { useStore } from "zustand";
 import { useHost, useOnline } from "../host/hooks";
+import { useMarkdownReady } from "../markdown/LazyMarkdown";
 import { t } from "../../core/i18n";
 import type { ConversationId, Step, Summary } from "../../core/protocol/types";
 import { Reading } from "../../core/sync/reading";
@@ -45,6 +46,8 @@ export function TranscriptPane({ conversation, agent, summary, plan, order, sent
   });
   useEffect(() => transcript.start(), [transcript]);
   const view = useStore(transcript.view);
+  // Rows that were drawn plain first would all change their height.
+  const canDraw = useMarkdownReady();
   const [reading] = useState(() => new Reading(host.connection, conversation, summary));
   const isCovered = !useWider(BESIDE_WIDTH) && route.page === "conversation" && route.tool !== undefined;
   const visible = useVisible() && !isCovered;
@@ -56,11 +59,11 @@ export function TranscriptPane({ conversation, agent, summary, plan, order, sent
   }, [reading, seesNothing, summary]);
 
   return (
-    <section className="transcript" aria-label={t("transcript.title")} aria-busy={!view.loaded}>
+    <section className="transcript" aria-label={t("transcript.title")} aria-busy={!view.loaded || !canDraw}>
       <Problem error={view.failure} />
       {!view.loaded && <p className="empty soft">{t(online ? "app.loading" : "transcript.uncached")}</p>}
       {view.loaded && !view.end && <Empty title={t("transcript.empty", { agent })} hint={t("transcript.emptyHint")} />}
-      {view.end > 0 && (
+      {view.end > 0 && canDraw && (
         <TranscriptContext value={scope}>
           <RecordList
             transcript={transcript}
