@@ -107,8 +107,11 @@ async fn main_path(rig: &Rig, page: &Page) {
     page.click("[aria-label='Conversation actions']").await;
     page.sees("dialog[open]", "").await;
     page.picture("sheet").await;
-    page.driver.action_chain().move_to(5, 5).click().perform().await.unwrap();
-    page.until("the sheet has closed", async || !page.has("dialog[open]", "").await).await;
+    let closes = async || {
+        page.driver.action_chain().move_to(5, 5).click().perform().await.unwrap();
+        !page.has("dialog[open]", "").await
+    };
+    page.until("the sheet has closed", closes).await;
 
     page.go(&format!("{route}/terminal")).await;
     page.click(".terminals .empty .primary").await;

@@ -173,13 +173,13 @@ async fn the_ports_of_terminals_and_agents_are_listed_and_daymarks_own_are_refus
     }
 
     if location == Location::Ssh {
-        // With 16 newer ones, the first listener closes, so asking again starts another.
+        // With 16 newer ones, the first listener closes, and its port is no longer the host's own.
+        let forward = work.with(json!({"port": preview}));
         for port in 1..=16 {
+            work.refuses("port.forward", forward.clone(), "forbidden").await;
             work.call("port.preview", json!({"port": port})).await;
-            let is_kept =
-                work.host.call::<Value>("port.forward", work.with(json!({"port": preview}))).await.is_err();
-            assert_eq!(is_kept, port < 16);
         }
+        while work.host.call::<Value>("port.forward", &forward).await.is_err() {}
     }
     work.host.call::<Value>("terminal.close", json!({"terminal": terminal})).await.unwrap();
     let mut lists = work.host.poll::<Vec<Value>>("port.list", work.with(json!({})), 1).await.unwrap();
