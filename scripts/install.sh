@@ -4,7 +4,7 @@
 #   sh install.sh [ADDRESS]
 #
 # ADDRESS is the folder that has SHA256SUMS and the tarballs. The program goes to ~/.local/bin, or to
-# DAYMARK_INSTALL_DIR. It needs curl or wget.
+# DAYMARK_INSTALL_DIR. It needs curl.
 set -eu
 
 # The release workflow fills this in, so the published script needs no argument.
@@ -33,13 +33,10 @@ find_target() {
 }
 
 download() {
-  if command -v curl >/dev/null; then
-    curl --fail --silent --show-error --location --proto-redir =https --retry 2 --output "$work/$1" "$address/$1"
-  elif command -v wget >/dev/null; then
-    wget -q -O "$work/$1" "$address/$1"
-  else
-    fail "This needs curl or wget."
-  fi || fail "Cannot download $address/$1."
+  # wget would follow a redirect to plain HTTP.
+  command -v curl >/dev/null || fail "This needs curl."
+  curl --fail --silent --show-error --location --proto-redir =https --retry 2 --output "$work/$1" "$address/$1" ||
+    fail "Cannot download $address/$1."
 }
 
 sha256() {
