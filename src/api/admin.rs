@@ -81,34 +81,14 @@ impl Answer<StopService> for HostStop {
 }
 
 impl Feed<StopService> for HostTurns {
-    async fn feed(
-        self,
-        _: &Call,
-        service: &StopService,
-        mut replies: Replies<'_, Vec<RunningTurn>>,
-    ) -> Result {
-        let mut turns = service.turns.watch();
-        loop {
-            let now = turns.borrow_and_update().values().cloned().collect();
-            replies.send(&now).await?;
-            turns.changed().await.map_err(internal)?;
-        }
+    async fn feed(self, _: &Call, service: &StopService, replies: Replies<'_, Vec<RunningTurn>>) -> Result {
+        replies.follow(service.turns.watch(), |turns| turns.values().cloned().collect()).await
     }
 }
 
 impl Feed<UplinkHandle> for HubWatch {
-    async fn feed(
-        self,
-        _: &Call,
-        uplink: &UplinkHandle,
-        mut replies: Replies<'_, Option<HubStatus>>,
-    ) -> Result {
-        let mut status = uplink.status.clone();
-        loop {
-            let now = status.borrow_and_update().clone();
-            replies.send(&now).await?;
-            status.changed().await.map_err(internal)?;
-        }
+    async fn feed(self, _: &Call, uplink: &UplinkHandle, replies: Replies<'_, Option<HubStatus>>) -> Result {
+        replies.follow(uplink.status.clone(), Clone::clone).await
     }
 }
 

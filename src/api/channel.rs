@@ -3,8 +3,9 @@
 use std::{marker::PhantomData, sync::Arc};
 
 use serde::{Serialize, de::DeserializeOwned};
+use tokio::sync::watch;
 
-use super::{Call, Result, follow::Follower, parts::Parts};
+use super::{Call, Result, failures::internal, follow::Follower, parts::Parts};
 use crate::protocol::{
     Code, Reply,
     link::channel::{Inbound, Outbound, Received},
@@ -52,6 +53,15 @@ impl<'a, T: Serialize + Sync> Replies<'a, T> {
             Some(Encoding::Parts(parts)) => parts.send(self.0, reply).await,
             Some(Encoding::Deltas(follower)) => follower.send(self.0, Reply::Ok(reply)).await,
             Some(Encoding::Whole) | None => self.0.send(&Reply::Ok(reply)).await,
+        }
+    }
+
+    /// Sends a view of a watched value, now and after each change.
+    pub async fn follow<V>(mut self, mut value: watch::Receiver<V>, view: impl Fn(&V) -> T) -> Result {
+        loop {
+            let now = view(&value.borrow_and_update());
+            self.send(&now).await?;
+            value.changed().await.map_err(internal)?;
         }
     }
 

@@ -102,7 +102,8 @@ impl PhoneService {
         if let Some(tailscale) = self.tailscale().await
             && tailscale.is_serving(&earlier).await?
         {
-            let served = tailscale.serve(&self.local, earlier.public, Some(&earlier)).await?;
+            let served = tailscale.choose_site(&self.local, earlier.public, Some(&earlier)).await?;
+            tailscale.serve(&served, Some(&earlier)).await?;
             self.remember(|routes| routes.tailscale = Some(served)).await?;
         }
         Ok(())
@@ -143,10 +144,23 @@ impl PhoneService {
         let tailscale = self.tailscale().await.ok_or_else(absent)?;
         let _change_guard = self.relay.lock().await;
         let earlier = self.routes.borrow().tailscale.clone();
-        let served = tailscale.serve(&self.local, public, earlier.as_ref()).await?;
-        if let Err(failure) = self.remember(|routes| routes.tailscale = Some(served.clone())).await {
-            // `phone.off` would not find a site that is not on record, nor would Settings show it as public.
-            if public || earlier.is_none_or(|earlier| earlier.url != served.url) {
+        let served = tailscale.choose_site(&self.local, public, earlier.as_ref()).await?;
+        let record = || self.remember(|routes| routes.tailscale = Some(served.clone()));
+        // A public site goes on record first, so that `phone.off` finds it after any failure or crash.
+        if public {
+            record().await?;
+        }
+        if let Err(failure) = tailscale.serve(&served, earlier.as_ref()).await {
+            if public && !matches!(tailscale.is_serving(&served).await, Ok(false)) {
+                return Err(failed(format!(
+                    "{failure} Funnel may be open: `daymark phone --off` closes it."
+                )));
+            }
+            self.remember(|routes| routes.tailscale = earlier).await?;
+            return Err(failure);
+        }
+        if let Err(failure) = record().await {
+            if earlier.is_none_or(|earlier| earlier.url != served.url) {
                 let _ = tailscale.remove(&served).await;
             }
             return Err(failure);
@@ -298,17 +312,7 @@ impl Answer<Arc<PhoneService>> for PhoneOff {
 }
 
 impl Feed<Arc<PhoneService>> for PhoneWatch {
-    async fn feed(
-        self,
-        _: &Call,
-        service: &Arc<PhoneService>,
-        mut replies: Replies<'_, PhoneState>,
-    ) -> Result {
-        let mut routes = service.routes.subscribe();
-        loop {
-            let now = routes.borrow_and_update().state();
-            replies.send(&now).await?;
-            routes.changed().await.map_err(internal)?;
-        }
+    async fn feed(self, _: &Call, service: &Arc<PhoneService>, replies: Replies<'_, PhoneState>) -> Result {
+        replies.follow(service.routes.subscribe(), PhoneRoutes::state).await
     }
 }

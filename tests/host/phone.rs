@@ -104,6 +104,12 @@ async fn each_state_in_which_tailscale_cannot_serve_is_explained() {
     assert_eq!((tailscale.config(), status_at(&rig, NAME).await), (json!({}), 403));
     assert_eq!(rig.cli(&["pair", "--list"]).len(), 1, "only the invitation that `serve` printed");
 
+    tailscale.set_node(json!({"hangsUp": true}));
+    rig.fails(&["phone", "--public"], &["Funnel may be open"]);
+    tailscale.set_node(json!({}));
+    assert_eq!(rig.cli(&["phone", "--off"])[0]["closed"], json!([format!("https://{NAME}")]));
+    assert_eq!(tailscale.config(), json!({}));
+
     let device =
         Controller::pair(&rig.field(&["pair", "--scope", "read,agent,terminal"], "url"), "").await.unwrap();
     let grant = json!({"grant": {"scopes": ["read"], "workspaces": null}});

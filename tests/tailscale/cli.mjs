@@ -19,6 +19,8 @@ const node = {
   operator: true,
   /** Whether the command waits for a missing feature to be enabled. The control server decides that. */
   waits: true,
+  /** Whether the command fails after its change has taken effect. */
+  hangsUp: false,
   ...read("node.json"),
 };
 const signedIn = node.state !== "NeedsLogin";
@@ -85,6 +87,7 @@ async function change() {
   const used = Object.entries(config).filter(([, table]) => Object.keys(table).length);
   writeFileSync(join(folder, "serve.new"), JSON.stringify(Object.fromEntries(used)));
   renameSync(join(folder, "serve.new"), join(folder, "serve.json"));
+  if (node.hangsUp) fail("unexpected EOF");
 }
 
 appendFileSync(join(folder, "calls"), `${[verb, ...args].join(" ")}\n`);

@@ -123,6 +123,11 @@ impl ServeConfig {
         self.allow_funnel.get(&format!("{name}:{port}")) == Some(&true)
     }
 
+    fn has_site(&self, site: &Served) -> bool {
+        let name = site.url.host_str().unwrap_or_default();
+        self.has_root(name, site.port(), &[&site.target]) && self.is_public(name, site.port()) == site.public
+    }
+
     /// Prefers a port that the host already has, because a device's key belongs to its origin.
     fn choose_port(&self, targets: &[&Url], earlier: Option<u16>, public: bool) -> Option<u16> {
         let usable = |port: &u16| !public || FUNNEL_PORTS.contains(port);
@@ -175,8 +180,8 @@ impl Tailscale {
         locate(login.get().await)
     }
 
-    /// Serves `target` over HTTPS. `earlier` is what was served for this host before, which this replaces.
-    pub async fn serve(&self, target: &Url, public: bool, earlier: Option<&Served>) -> Result<Served> {
+    /// Chooses where to serve `target` over HTTPS. `earlier` is what was served for this host before.
+    pub async fn choose_site(&self, target: &Url, public: bool, earlier: Option<&Served>) -> Result<Served> {
         let name = self.https_name().await?;
         let config = self.config().await?;
         let targets: Vec<_> = [target].into_iter().chain(earlier.map(|it| &it.target)).collect();
@@ -191,33 +196,33 @@ impl Tailscale {
         let url = url.map_err(|_| {
             failed(format!("Tailscale calls this machine {name:.100}, which is not a host name."))
         })?;
-        let is_done = |config: &ServeConfig| {
-            config.has_root(&name, port, &[target]) && config.is_public(&name, port) == public
-        };
-        if !is_done(&config) {
-            let verb = if public { "funnel" } else { "serve" };
-            let said = self.run(&[verb, "--bg", &format!("--https={port}"), &shown(target)]).await?;
+        Ok(Served { url, target: target.clone(), public })
+    }
+
+    /// Serves a site in place of the `earlier` one.
+    pub async fn serve(&self, site: &Served, earlier: Option<&Served>) -> Result {
+        if !self.config().await?.has_site(site) {
+            let verb = if site.public { "funnel" } else { "serve" };
+            let said =
+                self.run(&[verb, "--bg", &format!("--https={}", site.port()), &shown(&site.target)]).await?;
             // The command also exits with success when it has only explained what is missing.
-            if !is_done(&self.config().await?) {
+            if !self.config().await?.has_site(site) {
                 return Err(failed(format!(
                     "`tailscale {verb}` did not serve the host. {}",
                     label(&said, 500)
                 )));
             }
         }
-        if let Some(earlier) = earlier.filter(|earlier| earlier.port() != port) {
+        if let Some(earlier) = earlier.filter(|earlier| earlier.port() != site.port()) {
             self.remove(earlier).await?;
         }
-        Ok(Served { url, target: target.clone(), public })
+        Ok(())
     }
 
     /// Whether Tailscale still serves the site as it was set up. Fails while Tailscale is not ready.
     pub async fn is_serving(&self, served: &Served) -> Result<bool> {
         self.https_name().await?;
-        let config = self.config().await?;
-        let name = served.url.host_str().unwrap_or_default();
-        Ok(config.has_root(name, served.port(), &[&served.target])
-            && config.is_public(name, served.port()) == served.public)
+        Ok(self.config().await?.has_site(served))
     }
 
     /// Stops serving the site, unless someone has put another in its place.
