@@ -34,11 +34,10 @@ const read = (...names) => names.forEach((name) => tool("read", `Read src/${name
 const spend = (used, amount) => update("usage_update", { used, size: 200000, cost: { amount, currency: "USD" } });
 const fenced = (language, ...lines) => ["```" + language, ...lines, "```"].join("\n");
 
-function edit(name, newText) {
-  const path = `${process.cwd()}/${name}`;
+function edit(path, newText) {
   const oldText = fs.existsSync(path) ? fs.readFileSync(path, "utf8") : null;
   fs.writeFileSync(path, newText);
-  tool("edit", `Edit ${name}`, { content: [{ type: "diff", path, oldText, newText }] });
+  tool("edit", `Edit ${path}`, { content: [{ type: "diff", path, oldText, newText }] });
 }
 
 function plan(done, ...steps) {
