@@ -101,7 +101,7 @@ wire! {
         /// A nested repository or a submodule.
         Repository,
         Unreadable,
-        /// It was ignored when the turn began, and no longer when it ended.
+        /// It was ignored for part of the turn.
         Ignored,
     }
 

@@ -170,7 +170,13 @@ impl Recorder {
     /// The call that began the undo holds the lock, and usually finishes it first.
     async fn resume_undo(&self, workspace: WorkspaceId, number: u64) -> Result<(), Failure> {
         match self.checkpoints.lock(workspace, self.id()).await {
-            Ok(mut folder) => finish_undo(&self.me, &self.store, &mut folder).await,
+            Ok(mut folder) => {
+                let state = Fold::<Conversation>::load(&self.store, self.me.stream).await?.state;
+                if state.history.undo.is_some() && self.checkpoints.has_running_turn(workspace) {
+                    return Err(Code::Busy.because("A turn is running in its folder."));
+                }
+                finish_undo(&self.me, &self.store, &mut folder).await
+            }
             Err(failure) if is_temporary(&failure) => Err(failure),
             Err(failure) => {
                 let text = format!("Undo {number} was cut short, and could not be finished. {failure}");

@@ -88,7 +88,7 @@ pub(super) fn caveats(shared: bool, late: bool, left_out: &[LeftOut]) -> Vec<Str
             Omission::TooLarge => "it is over 16 MiB",
             Omission::Repository => "it is a repository of its own",
             Omission::Unreadable => "it could not be read",
-            Omission::Ignored => "it was ignored when the turn began",
+            Omission::Ignored => "it was ignored for part of the turn",
         };
         format!("{path:?} is left out, because {reason}.")
     }));

@@ -73,9 +73,13 @@ impl Checkpoints {
             deleted.extend(is_deleted(conversation).await.then_some(conversation));
         }
         let oldest = SystemTime::now().checked_sub(self.lifetime).unwrap_or(SystemTime::UNIX_EPOCH);
+        // Erasing locks the folder for a whole repack, so snapshots expire in batches, and preferably between turns.
+        let grace = self.lifetime / if self.has_running_turn(workspace) { 10 } else { 30 };
+        let is_overdue =
+            |kept: &KeptSnapshot| oldest.duration_since(kept.used).is_ok_and(|past| past > grace);
+        let is_due = is_due || kept.is_empty() || !deleted.is_empty() || kept.iter().any(is_overdue);
         let is_unwanted =
             move |kept: &KeptSnapshot| kept.used < oldest || deleted.contains(&kept.conversation);
-        let is_due = is_due || kept.is_empty() || kept.iter().any(&is_unwanted);
         if !is_due && !self.folders.lock().contains_key(&workspace) {
             return Ok(());
         }

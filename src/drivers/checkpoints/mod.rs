@@ -43,8 +43,8 @@ use {running::Running, scan::Depth, shelf::Shelf, store::Store};
 
 /// The longest that a turn waits for a snapshot. A first one that takes longer goes on, for later turns.
 const TURN_WAIT: Duration = Duration::from_secs(15);
-/// The longest that a turn waits in a folder where snapshots have failed slowly. A failure that takes longer
-/// than this is a slow one.
+/// The longest that a turn waits in a folder where snapshots have failed slowly. A failure is a slow one if
+/// it took longer than this to find the folder past a limit.
 const SHORT_WAIT: Duration = Duration::from_secs(1);
 /// After a slow failure, no snapshot is tried for this many times its duration.
 const BACK_OFF: u32 = 10;
@@ -165,7 +165,10 @@ impl Checkpoints {
         let began = Instant::now();
         let taken = folder.snapshot_for_turn(depth, asked).await;
         match &taken {
-            Err(failure) if began.elapsed() > SHORT_WAIT && failure.code != Code::SshFailed => {
+            Err(failure)
+                if began.elapsed() > SHORT_WAIT
+                    && matches!(failure.code, Code::TimedOut | Code::TooLarge) =>
+            {
                 let retry_at = Instant::now() + began.elapsed() * BACK_OFF;
                 self.slow.lock().insert(workspace, SlowFailure { reason: failure.message.clone(), retry_at });
             }

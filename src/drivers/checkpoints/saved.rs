@@ -156,10 +156,14 @@ impl Difference {
         modes.dedup();
 
         changes.retain(|path, change| {
-            // An ignored file that was stored anyway stays in the index until the turn's end, so it is really gone.
             let reason = match change {
                 Change { old: None, .. } => old.omission(path),
-                Change { new: None, .. } => new.omission(path).filter(|reason| *reason != Omission::Ignored),
+                // A file that was stored although it was ignored is really gone. One that became ignored may only
+                // have left the index, when another conversation's turn began.
+                Change { new: None, .. } if old.omission(path) == Some(Omission::Ignored) => {
+                    new.omission(path).filter(|reason| *reason != Omission::Ignored)
+                }
+                Change { new: None, .. } => new.omission(path),
                 _ => None,
             };
             left_out.extend(reason.filter(|it| *it == Omission::Ignored).map(|it| (path.clone(), it)));

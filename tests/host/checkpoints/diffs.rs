@@ -148,4 +148,11 @@ async fn turns_that_overlap_say_so_and_mark_the_files_that_their_own_tools_named
     assert_says(&String::from_utf8_lossy(&said), &["Another conversation", "tools named \"ours\"."]);
     ours.turn("touch alone").await;
     assert_eq!(ours.files_of_turn(2).await["shared"], false);
+
+    // The other turn's first snapshot takes the newly ignored file out of the index that both use.
+    let turn = rig.open_turn(&ours, "").await;
+    rig.in_work("echo alone >.gitignore");
+    theirs.turn("say nothing changes").await;
+    turn.end().await;
+    assert_eq!(pairs(&ours.files_of_turn(3).await["files"], ["path", "change"]), [".gitignore added"]);
 }
