@@ -42,6 +42,15 @@ test("a text that takes 10 seconds is given up for good, and the next gets a new
   expect(results).toEqual([null, null, "NEXT"]);
 });
 
+test("a text is not given up because the device slept", () => {
+  const { workers, results, render, cached } = setUp();
+  render("a");
+  workers[0]?.reply({ type: "loaded" });
+  vi.setSystemTime(Date.now() + 60_000);
+  vi.advanceTimersByTime(WORK_TIMEOUT);
+  expect([results, cached("a")]).toEqual([[undefined], undefined]);
+});
+
 test("a text whose files did not load is tried again in a new worker", () => {
   const { workers, results, render } = setUp();
   render("a");

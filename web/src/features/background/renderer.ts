@@ -64,9 +64,12 @@ export class Renderer<Options, Result extends { length: number }> {
 
   private receive(reply: Reply<Result>): void {
     if (reply.type === "loaded") {
+      const began = Date.now();
       return this.after(WORK_TIMEOUT, () => {
+        // A very late timer means that the device slept, and the worker with it, so the text is not to blame.
+        const slept = Date.now() - began > WORK_TIMEOUT * 1.2;
         this.stop();
-        this.receive({ type: "done", result: null });
+        this.receive(slept ? { type: "unavailable" } : { type: "done", result: null });
       });
     }
     const task = this.running;
