@@ -16,8 +16,8 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
       const letters = (name: string) => page.getByRole("region", { name }).getByRole("listitem");
       const paused = async () => (await host.cli<ActorInfo>("inspect", actor))[0]?.paused;
 
-      await tab.go("#/host");
-      await page.getByRole("link", { name: /^Inspector/ }).click();
+      await tab.button("More", tab.list).click();
+      await tab.dialog.getByRole("link", { name: "Inspector" }).click();
       await page
         .getByRole("link", { name: /^access/ })
         .first()

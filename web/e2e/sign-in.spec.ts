@@ -114,7 +114,7 @@ test("GitHub signs in the allowed users, and an invitation survives the redirect
   await expect(second.page.getByText("Your invitation is kept")).toBeVisible();
   await answer(second, "Authorize");
   await second.is("online");
-  expect(second.page.url()).toBe(hub.url);
+  await expect(second.page).toHaveURL(/\/#\/m\/[0-9a-f]{64}\/$/);
 });
 
 test("an e-mailed code signs in, and a passkey can then be added to that account", async ({ visit, mail, hub }) => {
