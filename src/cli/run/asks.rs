@@ -12,7 +12,7 @@ use std::{
 use anyhow::Result;
 use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 
-use super::progress::report;
+use super::progress::{ASKING, report};
 use crate::{
     cli::{chat::describe_ask, output::printable},
     client::{Controller, Feed},
@@ -63,6 +63,7 @@ async fn present(host: &Controller, mut ask: PendingAsk) -> Result<()> {
             whole => ask = whole?,
         }
     }
+    let _asking = ASKING.lock().await;
     let Some(mut keyboard) = Keyboard::open() else {
         report(&format!("Waiting for an answer from any device.\n{}", describe_ask(&ask)));
         return Ok(());

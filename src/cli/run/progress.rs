@@ -3,6 +3,7 @@
 use std::io::{Write, stderr};
 
 use anyhow::Result;
+use tokio::sync::Mutex;
 
 use crate::{
     cli::output::printable,
@@ -17,6 +18,9 @@ use crate::{
 
 /// The most bytes that are printed of one reply or tool call.
 const MAX_LINE: usize = 2000;
+
+/// Held while the terminal waits for an answer, so that no progress is printed into the line being typed.
+pub static ASKING: Mutex<()> = Mutex::const_new(());
 
 /// Prints a line of progress. A closed standard error does not end the run.
 pub fn report(line: &str) {
@@ -43,6 +47,7 @@ impl Progress {
         loop {
             let mut feed = host.follow(TranscriptWatch { conversation, after: self.cursor }).await?;
             while let TranscriptEvent::Updates { revision, updates, live, .. } = feed.expect().await? {
+                let _not_asking = ASKING.lock().await;
                 updates.into_iter().for_each(|update| self.apply(update));
                 self.cursor = revision;
                 if live && until_live {
