@@ -88,7 +88,6 @@ test("GitHub signs in the allowed users, and an invitation survives the redirect
   visit,
   newHost,
   github,
-  hub,
 }) => {
   const first = await visit();
   const second = await visit({});
