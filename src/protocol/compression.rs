@@ -12,8 +12,8 @@ const MAX_THOROUGH: usize = 1 << 20;
 /// One message of these methods can hold a credential beside text that a stranger chooses, such as a web
 /// page's title or a program's output. Its compressed size would tell that stranger how much of a guess is
 /// right. The web client has the same list.
-const NEVER_COMPRESSED: [&str; 8] =
-    ["browser.", "command.", "device.", "hub.", "invitation.", "push.", "sign_in.", "terminal."];
+const NEVER_COMPRESSED: [&str; 9] =
+    ["browser.", "command.", "device.", "hub.", "invitation.", "phone.", "push.", "sign_in.", "terminal."];
 
 pub fn may_compress(method: &str) -> bool {
     !NEVER_COMPRESSED.iter().any(|family| method.starts_with(family))

@@ -8,7 +8,7 @@ const MIN_COMPRESSED = 512;
 const MAX_COMPRESSED = 2 << 20;
 const HEADER = 4;
 /** These can hold a credential beside a stranger's text. `src/protocol/compression.rs` has the same list. */
-const NEVER_COMPRESSED = /^(browser|command|device|hub|invitation|push|sign_in|terminal)\./;
+const NEVER_COMPRESSED = /^(browser|command|device|hub|invitation|phone|push|sign_in|terminal)\./;
 
 export const mayCompress = (method: string) => !NEVER_COMPRESSED.test(method);
 
