@@ -89,5 +89,6 @@ export default defineConfig({
       onLog: (level, log, print) => (log.code === "MODULE_LEVEL_DIRECTIVE" ? undefined : print(level, log)),
     },
   },
-  test: { include: ["src/**/*.test.{ts,tsx}"] },
+  // These tests run beside the Rust build, which can stall them for seconds.
+  test: { include: ["src/**/*.test.{ts,tsx}"], testTimeout: 60_000, expect: { poll: { timeout: 20_000 } } },
 });

@@ -1,6 +1,6 @@
 //! Large requests and replies resume after a lost connection, and attachments wait outside the log.
 
-use std::{fs, sync::Arc, time::Duration};
+use std::fs;
 
 use base64::prelude::*;
 use daymark::{Controller, Resuming};
@@ -25,21 +25,10 @@ fn spool(rig: &Rig) -> usize {
 }
 
 /// Pairs through a network that is reset after every 300 kB, so that nothing larger arrives unless it resumes.
-fn cutting(rig: &Rig) -> Arc<Network> {
-    let network = Arc::new(Network::before(rig, Speed { bytes_per_second: 2e6, ..Speed::FAST }));
+fn cutting(rig: &Rig) -> Network {
+    let network = Network::before(rig, Speed { bytes_per_second: 2e6, ..Speed::FAST });
     network.pair(rig);
-    let running = Arc::downgrade(&network);
-    std::thread::spawn(move || {
-        let mut last_cut = 0;
-        while let Some(network) = running.upgrade() {
-            let carried = network.uploaded() + network.downloaded();
-            if carried > last_cut + 300_000 {
-                network.cut(Cut::Reset);
-                last_cut = carried;
-            }
-            std::thread::sleep(Duration::from_millis(2));
-        }
-    });
+    network.reset_every(300_000);
     network
 }
 

@@ -67,8 +67,8 @@ async fn a_list_cursor_reveals_nothing_outside_the_grant() {
 async fn a_viewer_pays_the_same_for_each_queued_message_even_across_a_cut() {
     let rig = Rig::start("");
     let chat = rig.chat().await;
-    chat.send("wait never").await;
-    chat.until(|it| it["state"] == "running").await;
+    chat.send("say Begun\nwait never").await;
+    chat.until_record("text", "Begun").await;
     let network = Network::before(&rig, Speed::FAST);
     network.pair(&rig);
     let viewer = network.controller(&rig).await.unwrap();

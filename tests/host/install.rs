@@ -8,7 +8,7 @@ use std::{
     process::Command,
 };
 
-use crate::rig::{tailscale::write_script, *};
+use crate::rig::*;
 
 const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -29,9 +29,9 @@ async fn a_run_is_a_conversation_with_its_settings_in_a_worktree_of_its_own() {
     rig.fails(&add_args("@daily", &["--zone", "Mars/Base", "Go"]), &["not a time zone"]);
     rig.fails(&add_args("@daily", &["--model", "huge", "Go"]), &["no model `huge`", "small, large"]);
     let options = ["--zone", "Asia/Tokyo", "--model", "large", "--mode", "auto", "--worktree", "settings"];
-    let added = rig.cli(&add_args("30 7 1 1 *", &options)).remove(0);
+    let added = rig.cli(&add_args("30 7 1 7 *", &options)).remove(0);
     assert!(
-        list(&added["next"]).len() == 3 && string(&added["next"][2]).ends_with("-12-31T22:30:00Z"),
+        list(&added["next"]).len() == 3 && string(&added["next"][2]).ends_with("-06-30T22:30:00Z"),
         "{added}"
     );
     assert_eq!(rig.cli(&["chat", "list"]), [] as [Value; 0]);
@@ -49,7 +49,7 @@ async fn a_run_is_a_conversation_with_its_settings_in_a_worktree_of_its_own() {
         workspaces.push(chat.rest().await["workspace"].take());
     }
     assert!(workspaces[0] != workspaces[1] && !workspaces.contains(&added["workspace"]));
-    assert_says(&rig.text(&["schedule", "list"]), &["30 7 1 1 * Asia/Tokyo", "07:30:00 JST", "completed"]);
+    assert_says(&rig.text(&["schedule", "list"]), &["30 7 1 7 * Asia/Tokyo", "07:30:00 JST", "completed"]);
 
     rig.cli(&["schedule", "remove", &id]);
     rig.fails(&["schedule", "run", &id], &["No such schedule"]);

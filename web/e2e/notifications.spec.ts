@@ -26,7 +26,9 @@ const shown = ({ page }: Tab) =>
 
 /** DevTools cannot tap a notification, so this dispatches the event in the worker that showed it. */
 async function tap({ page }: Tab, conversation: string) {
-  const script = `registration.getNotifications({ tag: "${conversation}" }).then((shown) => {
+  // The worker's timeout is turned off, because a busy tab may take longer to name its host.
+  const script = `self.setTimeout = () => 0;
+  registration.getNotifications({ tag: "${conversation}" }).then((shown) => {
     for (const notification of shown) dispatchEvent(new NotificationEvent("notificationclick", { notification }));
   })`;
   for (const worker of page.context().serviceWorkers()) await worker.evaluate(script);

@@ -8,7 +8,7 @@ import { Terminal } from "./rig/terminal";
 
 /** A dev server that prints its address, and whose page reports its width. */
 const SERVER = `const server = require("http").createServer((request, response) => {
-  if (request.method === "POST") request.pipe(require("fs").createWriteStream("width"));
+  if (request.method === "POST") request.on("data", (width) => require("fs").writeFileSync("width", width));
   response.setHeader("content-type", "text/html");
   response.end(\`<body style="background: rgb(${BACKGROUNDS.account.join()})"><h1>The shop</h1>
     <script>(onresize = () => fetch("/", { method: "POST", body: innerWidth }))()</script>\`);
@@ -43,6 +43,7 @@ test("a tap on a server's port, or on its link in the terminal, opens it at the 
   await inspect(tab, "desktop-ports");
   const link = terminal.view.getByText(`http://0.0.0.0:${port}/shop`);
   await expect(async () => {
+    if (await panel.address.isVisible()) return;
     await link.hover({ force: true, position: { x: 20, y: 5 }, timeout: 1000 });
     await link.click({ force: true, position: { x: 30, y: 5 }, timeout: 1000 });
     await expect(panel.address).toBeVisible({ timeout: 1000 });

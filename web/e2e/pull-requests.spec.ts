@@ -40,7 +40,8 @@ test("a branch becomes a pull request, whose failed check and comments go to the
   await tab.button("Create pull request").click();
   await expect(tab.dialog).toContainText("gh auth login");
   host.write("agent/github.json", "{}");
-  await tab.button("Check again").click();
+  // The button is gone if the check that the push began has seen the sign-in.
+  await tab.button("Check again").evaluateAll((all: HTMLElement[]) => all.forEach((it) => it.click()));
   await expect(tab.dialog.getByLabel("Title")).toHaveValue("Move high water to noon");
   await tab.dialog.getByLabel("Description").fill("The table was an hour early.");
   await page.reload();

@@ -106,6 +106,7 @@ test("an offered folder is added by a tap, and a start that fails can be edited"
   await tab.page.getByLabel("New branch").fill("");
   await tab.firstPrompt.press("Enter");
   await expect(tab.records("agent")).toHaveText("Hello");
+  await expect(tab.state).toHaveText("Idle");
   await expect(tab.page.locator(".facts").first()).toContainText("say-hello");
   expect(await host.cli("chat", "list")).toHaveLength(1);
 

@@ -114,7 +114,11 @@ async fn what_a_snapshot_leaves_out_is_named_and_never_seems_added_or_deleted() 
 
 #[tokio::test]
 async fn a_folder_inside_a_repository_follows_the_rules_above_it_and_the_data_folder_is_never_stored() {
-    let rig = Rig::start("");
+    // A workspace that contains the home folder gets only a second for its first snapshot.
+    let home = tempfile::TempDir::new().unwrap();
+    let mut rig = Rig::prepare("");
+    rig.env.push(("HOME", home.path().display().to_string()));
+    rig.serve();
     rig.in_work("cd ..; git init -q; printf '/work/out\\n*.log\\n/agent\\n' >.gitignore; mkdir work/logs; touch work/logs/old.log");
     let chat = rig.chat().await;
     rig.edit_in_turn(&chat, "mkdir out; echo x >out/built; echo x >new.log; echo x >logs/README").await;

@@ -48,6 +48,8 @@ impl OpenTurn<'_> {
     async fn end(self) {
         fs::write(&self.release, "").unwrap();
         assert_eq!(self.chat.rest().await["state"], "idle");
+        // The actor answers only after it has marked the folder as free.
+        self.chat.call("chat.see", json!({})).await.unwrap();
     }
 }
 
@@ -89,13 +91,11 @@ impl Rig {
         let real = which::which(name).unwrap();
         let wrapper = self.path(&format!("bin/{name}"));
         fs::create_dir_all(self.path("bin")).unwrap();
-        let text = format!(
-            "#!/bin/sh\nrig='{}'\n{script}\nexec '{}' \"$@\"\n",
-            self.path("").display(),
-            real.display()
+        let rig = self.path("");
+        write_script(
+            &wrapper,
+            &format!("rig='{}'\n{script}\nexec '{}' \"$@\"", rig.display(), real.display()),
         );
-        fs::write(&wrapper, text).unwrap();
-        fs::set_permissions(wrapper, PermissionsExt::from_mode(0o755)).unwrap();
         self.env.push(("PATH", format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap())));
     }
 }

@@ -7,8 +7,7 @@ const BRANCH: &str = "$(touch${IFS}ran)";
 const URL: &str = "https://github.example/harbour/tides/pull/1";
 
 fn script(rig: &Rig, path: &str, line: &str) {
-    rig.write(path, &format!("#!/bin/sh\n{line}\n"));
-    std::fs::set_permissions(rig.path(path), PermissionsExt::from_mode(0o755)).unwrap();
+    write_script(&rig.path(path), line);
 }
 
 fn install_gh(rig: &Rig) {

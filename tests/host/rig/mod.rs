@@ -10,6 +10,7 @@ pub mod tailscale;
 use std::{
     fs,
     io::{BufRead, BufReader, Write},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Output, Stdio},
     sync::mpsc,
@@ -319,4 +320,15 @@ pub fn files(folder: &Path) -> Vec<PathBuf> {
 
 pub fn kill(pid: i32) {
     kill_process(Pid::from_raw(pid).unwrap(), Signal::KILL).unwrap();
+}
+
+/// Writes an executable shell script. Another process writes it, because a file that this process has open
+/// while another test forks cannot be run until that child has called `exec`.
+pub fn write_script(path: &Path, body: &str) {
+    let write = Command::new("sh")
+        .args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$2""#, "sh", body])
+        .arg(path)
+        .status();
+    assert!(write.unwrap().success());
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }

@@ -57,6 +57,8 @@ struct State {
     allowance: [f64; 2],
     carried: [u64; 2],
     schedule: Option<Schedule>,
+    /// The bytes between resets, and the count at the last one.
+    resets: Option<(u64, u64)>,
     cuts: usize,
 }
 
@@ -93,6 +95,7 @@ impl Network {
             allowance: [0.0; 2],
             carried: [0; 2],
             schedule: None,
+            resets: None,
             cuts: 0,
         }));
         let running = Arc::downgrade(&state);
@@ -138,6 +141,11 @@ impl Network {
         let mut random = fastrand::Rng::with_seed(seed);
         let next = Instant::now() + Duration::from_millis(random.u64(every_ms.clone()));
         self.state.lock().schedule = Some(Schedule { random, every_ms, only, next });
+    }
+
+    /// Resets the connections each time that so many more bytes have been carried.
+    pub fn reset_every(&self, bytes: u64) {
+        self.state.lock().resets = Some((bytes, 0));
     }
 
     pub fn cuts(&self) -> usize {
@@ -199,6 +207,11 @@ impl State {
                 self.connections.iter_mut().map(|flows| flows[way].deliver(now)).sum::<u64>();
         }
         self.connections.retain(|flows| !flows.iter().all(Flow::is_finished));
+        let carried = self.carried[UP] + self.carried[DOWN];
+        if let Some((every, _)) = self.resets.filter(|(every, last)| carried > last + every) {
+            self.resets = Some((every, carried));
+            self.cut(Cut::Reset);
+        }
     }
 
     /// Connections take turns, a packet each. Within a connection nothing overtakes.

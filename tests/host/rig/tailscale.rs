@@ -3,15 +3,14 @@
 use std::{
     fs,
     io::{BufRead, BufReader},
-    os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::{Child, Command, Stdio},
 };
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::Rig;
+use super::{Rig, write_script};
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tailscale");
 
@@ -71,15 +70,4 @@ impl Drop for Tailscale {
     fn drop(&mut self) {
         let _ = (self.daemon.kill(), self.daemon.wait());
     }
-}
-
-/// Writes an executable shell script. Another process writes it, because a file that this process has open
-/// while another test forks cannot be run until that child has called `exec`.
-pub fn write_script(path: &Path, body: &str) {
-    let write = Command::new("sh")
-        .args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$2""#, "sh", body])
-        .arg(path)
-        .status();
-    assert!(write.unwrap().success());
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }

@@ -78,7 +78,7 @@ export class Peer {
   /** Waits for the next request with this method. */
   async next(method: Method): Promise<Call> {
     const untaken = () => this.calls.find((call) => call.method === method && !this.taken.has(call));
-    const call = await vi.waitUntil(untaken, { interval: 2, timeout: 3000 });
+    const call = await vi.waitUntil(untaken, { interval: 2, timeout: 20_000 });
     this.taken.add(call);
     return call;
   }

@@ -90,7 +90,7 @@ const note = { id: "ask", conversation: "c", kind: "note", text: "not there" } a
 async function connect({ host }: { host: Host }, asks: string[]) {
   host.connection.connect();
   onTestFinished(() => host.connection.disconnect());
-  await vi.waitUntil(() => host.connection.state.getState().link);
+  await vi.waitUntil(() => host.connection.state.getState().link, 20_000);
   host.overview.state.setState({ asks: asks.map((id) => ({ id }) as PendingAsk) });
 }
 

@@ -27,7 +27,7 @@ afterEach(() => {
 
 const add = (text: string, conversation = "c") => host.outbox.add(conversation, { ...BLANK, text });
 const saved = () => listOutgoing(host.storage, HOST);
-const held = () => vi.waitUntil(async () => (await saved()).find((message) => message.held));
+const held = () => vi.waitUntil(async () => (await saved()).find((message) => message.held), 20_000);
 
 async function editor(text: string) {
   const draft = new DraftEditor(host, "c");

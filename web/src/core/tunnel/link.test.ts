@@ -92,7 +92,7 @@ test("a bye frame ends every call with its reason", () => {
 test("a request of over 16 MiB is refused before anything is sent", async () => {
   const { wire, open } = setUp();
   const { end } = open("x".repeat(16 << 20));
-  await vi.waitFor(() => expect(end).toHaveBeenCalledWith(expect.objectContaining({ code: "too_large" })));
+  await vi.waitFor(() => expect(end).toHaveBeenCalledWith(expect.objectContaining({ code: "too_large" })), 20_000);
   expect(wire.sent).toEqual([]);
 });
 

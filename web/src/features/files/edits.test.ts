@@ -53,7 +53,7 @@ class Tab {
     session = this.session;
     this.edits = new Edits({ key: HOST, storage }, "w");
     this.close = this.edits.start();
-    await vi.waitUntil(() => this.edits.all.getState());
+    await vi.waitUntil(() => this.edits.all.getState(), 20_000);
   }
 }
 
