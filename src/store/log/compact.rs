@@ -144,11 +144,14 @@ impl Shared {
 
     /// Derives a new index from the packs, in a folder of its own, and switches to it.
     fn replace_index(&self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
-        if disk::free_space(&self.files.log)? < disk::size(&self.files.log.join(chunks::FOLDER)) + SPARE {
+        let log = &self.files.log;
+        let size = disk::size(&log.join(chunks::FOLDER));
+        let has_room = || disk::free_space(log).map(|free| free >= size + SPARE);
+        if !has_room()? {
             return Err(Error::DiskFull);
         }
         let old = self.state();
-        let index = Index::new(&self.files.log, old.index.epoch());
+        let index = Index::new(log, old.index.epoch());
         let mut view = View::of(&self.files, State { index, ..old });
         let mut indexer = Indexer::default();
         let mut step = |view: &mut View| {
@@ -168,6 +171,9 @@ impl Shared {
             self.keep_up()?;
         }
         view.state_mut().index.checkpoint()?;
+        if has_room()? {
+            view.state_mut().index.shrink(log)?;
+        }
         while self.state().index.position() - view.position()? > FINAL_LAG {
             step(&mut view)?;
         }

@@ -33,6 +33,9 @@ const CACHE: usize = 4 << 20;
 /// A failed write makes sled unusable, so none is tried with less free disk than this.
 const MIN_FREE: u64 = 8 << 20;
 
+/// How many chunks a copy holds in memory at a time.
+const COPY_BATCH: usize = 1024;
+
 const ROOT: &[u8] = b"r";
 /// Each of these is followed by the id of a chunk.
 const LISTED: u8 = b'l';
@@ -171,6 +174,30 @@ impl Chunks {
         Ok(Self { root, listed, storage: self.storage.clone() })
     }
 
+    /// Copies this version into a new folder, without the space that replaced chunks have left in sled's file.
+    pub fn copy(&self, log: &Path) -> Result<Self> {
+        let mut copy = Self::new(log, self.root.epoch, self.root.layouts.clone());
+        let database = &copy.storage.database;
+        for part in self.listed.chunks(COPY_BATCH) {
+            let first = copy.listed.len() as u64;
+            let mut batch = sled::Batch::default();
+            for (old, id) in part.iter().zip(first..) {
+                let listed = Listed { id, ..old.clone() };
+                batch.insert(key(LISTED, id), listed.encode()?);
+                batch.insert(key(CHUNK, id), self.stored(old)?);
+                copy.listed.push(listed);
+            }
+            database.write((first..copy.listed.len() as u64).map(|id| key(CHUNK, id)), batch)?;
+        }
+        copy.root.position = self.root.position;
+        copy.root.next_id = copy.listed.len() as u64;
+        copy.root.digest = digest(&copy.listed);
+        let mut batch = sled::Batch::default();
+        batch.insert(ROOT, codec::encode_checked(&copy.root)?);
+        database.write(std::iter::empty(), batch)?;
+        Ok(copy)
+    }
+
     /// The rows of one chunk, with a layer's changes to its range of keys.
     fn merged_rows(&self, place: usize, layer: &Layer) -> Result<Vec<Entry>> {
         let start = if place == 0 { IVec::default() } else { self.listed[place].first_key.clone() };
@@ -196,15 +223,18 @@ impl Chunks {
     fn rows(&self, place: usize) -> Result<Arc<Vec<Entry>>> {
         let Some(listed) = self.listed.get(place) else { return Ok(Arc::default()) };
         self.storage.cache.get((listed.id, listed.checksum), || {
-            let stored = self.storage.database.get(&key(CHUNK, listed.id))?;
-            let stored =
-                stored.filter(|it| crc32fast::hash(it) == listed.checksum).ok_or_else(|| bad("a chunk"))?;
+            let stored = self.stored(listed)?;
             let raw =
                 zstd::bulk::decompress(&stored, listed.raw_length as usize).map_err(|_| bad("a chunk"))?;
             let rows: Vec<(ByteBuf, ByteBuf)> = codec::decode(&raw).map_err(|_| bad("a chunk"))?;
             let size = raw.len() + rows.len() * (size_of::<Entry>() + 32);
             Ok((rows.iter().map(|(key, value)| (key[..].into(), value[..].into())).collect(), size))
         })
+    }
+
+    fn stored(&self, listed: &Listed) -> Result<IVec> {
+        let stored = self.storage.database.get(&key(CHUNK, listed.id))?;
+        stored.filter(|it| crc32fast::hash(it) == listed.checksum).ok_or_else(|| bad("a chunk"))
     }
 
     #[cfg(test)]

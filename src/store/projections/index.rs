@@ -33,7 +33,7 @@ impl Index {
 
     /// Opens the index on disk. `None` if there is none, or if it is damaged.
     pub fn open(log: &Path) -> Result<Option<Self>> {
-        // A second folder is from a rebuild that a crash cut short.
+        // Any later folder is from a rebuild that a crash cut short.
         let Some(dir) = disk::list(&log.join(chunks::FOLDER))?.into_iter().next() else { return Ok(None) };
         let opened = Chunks::open(dir).inspect_err(|error| tracing::warn!("{error} It is being rebuilt."));
         Ok(opened.ok().map(Self::on))
@@ -143,6 +143,12 @@ impl Index {
             self.freeze();
             self.thaw(self.write_frozen()?);
         }
+        Ok(())
+    }
+
+    /// Moves an index that is not shared yet into a new folder that wastes no space.
+    pub fn shrink(&mut self, log: &Path) -> Result<()> {
+        self.chunks = Arc::new(self.chunks.copy(log)?);
         Ok(())
     }
 
