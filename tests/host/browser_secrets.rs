@@ -82,7 +82,7 @@ async fn a_key_given_to_a_prompt_is_hidden_everywhere_and_another_answer_in_fiel
 #[tokio::test]
 async fn a_pin_stays_hidden_after_the_browser_has_idled() {
     let page = format!(
-        "{ROWS}<input type=password oninput='localStorage.word = value'><script>document.write(`(${{localStorage.word}})`)</script>"
+        "{ROWS}<input type=password oninput='localStorage.word = value; tell(value)'><script>document.write(`(${{localStorage.word}})`)</script>"
     );
     let (rig, chat, site, _) = start("idle_seconds = 3", &[("/", &page)]).await;
     let watcher = Watcher::of(&rig, &chat).await;
@@ -92,9 +92,29 @@ async fn a_pin_stays_hidden_after_the_browser_has_idled() {
     watcher.work.browser(|it| it["desks"][0]["tabs"][0]["loading"] == false).await;
     holder.click_row(0).await;
     holder.apply(json!({"type": "text", "text": "739184"})).await;
+    site.told("739184").await;
     watcher.work.call("browser.release", json!({})).await;
     watcher.work.browser(|it| it["phase"] == "off").await;
     assert_says(&chat.tool("browser_open", json!({"url": site.url("/")})).await, &["([hidden])"]);
+}
+
+#[tokio::test]
+async fn a_password_that_a_slow_page_takes_after_the_hand_back_stays_hidden() {
+    let page = format!(
+        "{ROWS}<input type=password onfocus='tell(`focused`)' oninput='said.textContent = `(${{value}})`; tell(value)'><p id=said></p>\
+        <script>onbeforeinput = () => {{ const held = new XMLHttpRequest(); held.open('GET', '/held?/', false); held.send() }}</script>"
+    );
+    let (rig, chat, site, _) = start("", &[("/", &page)]).await;
+    let watcher = Watcher::of(&rig, &chat).await;
+    let mut holder = watcher.take().await.unwrap();
+    holder.click_row(0).await;
+    site.told("focused").await;
+    holder.apply(json!({"type": "text", "text": "Qx7vZk29"})).await;
+    watcher.work.call("browser.release", json!({})).await;
+    watcher.work.browser(|it| it["holder"].is_null()).await;
+    site.release();
+    site.told("Qx7vZk29").await;
+    assert_says(&chat.tool("browser_look", json!({})).await, &["([hidden])"]);
 }
 
 #[tokio::test]

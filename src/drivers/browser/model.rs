@@ -158,6 +158,14 @@ impl BrowserModel {
         (id == tab).then_some(acting)
     }
 
+    /// Whether input that a tab reports now is a person's. A slow page takes their last keys after they have left.
+    pub(super) fn is_person_typing(&self, group_id: GroupId, tab: u32) -> bool {
+        let was_handed_over = self.tabs().any(|it| it.id == tab && it.handed_over);
+        // An agent's action is not claimed while it is asking for help.
+        let agent_may_be_acting = self.is_attended(group_id) || self.acting_in(group_id, tab).is_some();
+        self.is_held(group_id) || (was_handed_over && !agent_may_be_acting)
+    }
+
     /// Attributes a tab's next navigations to the agent, unless a person's may still be loading.
     pub(super) fn claim(&mut self, tab: &Tab, acting: Acting) {
         let is_pending = tab.handed_over && tab.load == Load::Requested;
