@@ -28,6 +28,7 @@ test("a child is an ordinary conversation, linked both ways, that can't delegate
   await expect(tab.list.getByRole("link", { name: /Count the buoys/ })).toContainText("Delegated");
 
   await strip(tab).getByRole("link", { name: "Count the buoys" }).click();
+  await expect(tab.heading("Count the buoys")).toBeVisible();
   await expect(tab.records("agent")).toContainText("You said: Count the buoys");
   const child = tab.page.url().split("/").at(-1);
   await tab.button("Conversation actions").click();

@@ -25,6 +25,8 @@ test("a long code block, table or reply is shown as one and copied whole", async
     ids.push(id);
   }
   const reply = tab.records("agent");
+  // After a reload these very tall rows move as the list measures them, so a click at a point could miss.
+  const press = (name: string) => tab.button(name, reply).dispatchEvent("click");
 
   await tab.open(ids[0] ?? "");
   await tab.button("Copy", reply).click();
@@ -39,17 +41,17 @@ test("a long code block, table or reply is shown as one and copied whole", async
   await tab.page.reload();
   await tab.open(ids[2] ?? "");
   await expect(reply.locator(".rest")).toBeVisible();
-  await tab.button("Copy", reply).click();
+  await press("Copy");
   await expect.poll(() => clipboard(tab)).toBe(code(3000));
   await tab.page.reload();
-  await tab.button("Message actions", reply).click();
+  await press("Message actions");
   await tab.button("Copy", tab.dialog).click();
   await expect.poll(() => clipboard(tab)).toBe(replies[2]);
 
   // A truncated reply is never copied as if it were complete.
   await expect.poll(() => tab.cachedRange()).toBeDefined();
   await tab.page.reload();
-  await tab.button("Message actions", reply).click();
+  await press("Message actions");
   network.down();
   await expect(tab.button("Delete", tab.dialog)).toBeDisabled();
   await tab.button("Copy", tab.dialog).click();
