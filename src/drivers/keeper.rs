@@ -226,19 +226,24 @@ impl Descendants {
         Ok(Self { root: Pid::from_u32(root), system, known: HashSet::new() })
     }
 
-    /// Returns the living descendants, including orphans that an earlier scan saw.
+    /// Returns the living descendants, including orphans that an earlier scan saw. Parents come first,
+    /// because a script that is signalled after its command would go on to its next one.
     fn scan(&mut self) -> Vec<&Process> {
         let bare = ProcessRefreshKind::nothing().without_tasks();
         self.system.refresh_processes_specifics(ProcessesToUpdate::All, true, bare);
         let all = self.system.processes();
+        let ancestry = |process: &Process| {
+            std::iter::successors(all.get(&process.pid()), |process| all.get(&process.parent()?))
+                .take(all.len())
+        };
         let belongs = |process: &&Process| {
-            let ancestry = std::iter::successors(Some(*process), |process| all.get(&process.parent()?));
             let is_descendant = |it: &Process| {
                 it.parent() == Some(self.root) || self.known.contains(&(it.pid(), it.start_time()))
             };
-            process.status() != ProcessStatus::Zombie && ancestry.take(all.len()).any(is_descendant)
+            process.status() != ProcessStatus::Zombie && ancestry(process).any(is_descendant)
         };
-        let members: Vec<_> = all.values().filter(belongs).collect();
+        let mut members: Vec<_> = all.values().filter(belongs).collect();
+        members.sort_by_cached_key(|process| ancestry(process).count());
         self.known = members.iter().map(|process| (process.pid(), process.start_time())).collect();
         members
     }
