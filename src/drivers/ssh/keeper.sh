@@ -136,7 +136,15 @@ descendants() {
       } while (grew)
       for (pid in members) {
         if (pid == leader || (pid in spared)) continue
-        if (apart == "" || ((pid in parent) && (group[pid] != leader || !(parent[pid] in members)))) print pid
+        if (apart != "" && !((pid in parent) && (group[pid] != leader || !(parent[pid] in members)))) continue
+        depth = 0
+        for (up = pid; (up in parent) && depth < 100; up = parent[up]) depth++
+        at[depth] = at[depth] " " pid
+      }
+      # Parents come first, because a script that is signalled after its command would go on to its next one.
+      for (depth = 0; depth <= 100; depth++) {
+        count = split(at[depth], pids, " ")
+        for (i = 1; i <= count; i++) print pids[i]
       }
     }'
 }
