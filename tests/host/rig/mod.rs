@@ -198,6 +198,17 @@ impl Rig {
         String::from_utf8(resident.stdout).unwrap().trim().parse::<f64>().unwrap() / 1024.0
     }
 
+    /// The memory that the host has allocated, in MiB. It leaves out the program's own pages, which grow with
+    /// the code that has run. Only Linux tells the two apart.
+    pub fn anonymous_memory(&self) -> f64 {
+        if !cfg!(target_os = "linux") {
+            return self.memory();
+        }
+        let status = fs::read_to_string(format!("/proc/{}/status", self.ready["pid"])).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
+        line.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
+    }
+
     /// The files in the data folder that have a text, be it plain or compressed.
     pub fn data_files_with(&self, text: &str) -> Vec<String> {
         let has_text = |path: &PathBuf| {
