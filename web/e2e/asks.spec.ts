@@ -1,6 +1,11 @@
 // Tests an agent's permission requests and questions.
 
 import { expect, test } from "./rig";
+import type { Tab } from "./rig/tab";
+
+/** Waits until typed text is in the browser's storage, so that a reload cannot overtake the write. */
+const hasStored = (tab: Tab, text: string) =>
+  expect.poll(async () => JSON.stringify(await tab.stored("drafts"))).toContain(text);
 
 test("the inbox lists asks raised before the device came, and each option resumes its agent", async ({
   host,
@@ -10,7 +15,8 @@ test("the inbox lists asks raised before the device came, and each option resume
   const tab = await newDevice();
   await expect(tab.asks).toHaveCount(3);
   await expect(tab.page).toHaveTitle("(3) Daymark");
-  for (const [name, option] of Object.entries({ a: "Allow", b: "Always allow", c: "Reject" })) {
+  // From the bottom up: a card moves when the one above it goes, and then ignores a click for a moment.
+  for (const [name, option] of Object.entries({ c: "Reject", b: "Always allow", a: "Allow" })) {
     await tab.button(option, tab.asks.filter({ hasText: `touch ${name}` })).click();
   }
   await expect(tab.heading("Nothing needs you")).toBeVisible();
@@ -27,11 +33,14 @@ test("the first answer wins, and a device that answered too late is told", async
   const id = await host.chat("run touch ran");
   const other = await newDevice();
   for (const each of [tab, other]) await each.open(id);
-  await expect(tab.asks).toBeVisible();
-  network.dropReplies();
+  await expect(tab.button("Allow")).toBeEnabled();
+  // The client would otherwise replace the silent link within seconds, and its answer would come first.
+  network.refuseNew();
+  network.stall();
+  await tab.button("Allow").click();
   await other.button("Reject").click();
   await expect(other.asks).toHaveCount(0);
-  await tab.button("Allow").click();
+  network.up();
   network.cut();
   await expect(tab.page.getByText("That was already answered")).toBeVisible();
   await expect(tab.asks).toHaveCount(0);
@@ -84,6 +93,7 @@ test("what is typed for an ask is kept, and goes to the composer when the ask do
   await tab.open(id);
   await expect(note).toHaveValue("use the other folder");
   await tab.composer.fill("half a thought");
+  await hasStored(tab, "half a thought");
   await tab.page.reload();
   await expect(note).toHaveValue("use the other folder");
 
@@ -126,6 +136,7 @@ test("a question is a form, whose input outlives a reconnect and a reload", asyn
   for (const choice of ["Blue", "dots", "Yes"]) await tab.asks.getByLabel(choice).check();
   await tab.asks.getByLabel("Coats").fill("2");
   await tab.asks.getByLabel("Remark").fill("<b>thin</b>");
+  await hasStored(tab, "<b>thin</b>");
   network.down();
   await expect(tab.button("Answer")).toBeDisabled();
   network.up();

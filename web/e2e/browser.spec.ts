@@ -189,9 +189,12 @@ test.describe("with every site allowed", () => {
     await tab.page.keyboard.type("12");
     await expect.poll(() => site.seen?.value).toBe("12");
 
+    // The client would otherwise replace the silent link in two seconds, perhaps before the click.
+    network.refuseNew();
     network.stall();
     await tab.page.keyboard.type("34");
     await panel.button("Done, hand back").click();
+    network.up();
     // Waking makes the client test its link, and find it dead long before the host does.
     await tab.setHidden(false);
     await expect(panel.notices).toContainText("Your last keys or clicks may not have arrived");
