@@ -117,7 +117,7 @@ test("discarding and committing take only what was shown", async ({ newDevice, h
   expect(host.read("harbour/src/tides.rs")).toBe(tides(13));
 
   // A hidden page does not poll, so the list stays as it is.
-  await tab.page.evaluate(() => Object.defineProperty(document, "hidden", { value: true }));
+  await tab.setHidden(true);
   await tab.page.getByLabel("Commit message").fill("Listed");
   await tab.button("Stage all and commit").click({ trial: true });
   host.write("harbour/unlisted.txt", "secret\n");
