@@ -9,7 +9,7 @@ test("a silent device goes offline 75 s after its last ping, and a tab with no t
   newDevice,
   network,
 }) => {
-  test.setTimeout(150_000);
+  test.setTimeout(180_000);
   const admin = await newDevice();
   const hidden = await newDevice({ scope: "read" });
   await admin.go("#/devices");
@@ -21,13 +21,16 @@ test("a silent device goes offline 75 s after its last ping, and a tab with no t
   const silent = admin.device("Chrome").filter({ hasText: "admin", hasNotText: "This device" });
   await expect(silent).toContainText("Online");
 
-  await tab.page.reload();
-  await tab.is("online");
+  // The page asks the host for the devices, so the host's 75 seconds start after `began`.
+  const began = Date.now();
+  await tab.go("#/devices");
+  await expect(tab.device("This device")).toBeVisible();
   network.refuseNew();
   network.stall();
-  const began = Date.now();
-  await expect(silent).toContainText("Offline", { timeout: 90_000 });
-  expect(Date.now() - began).toBeGreaterThan(65_000);
+  // The host does not see this close.
+  await tab.page.close();
+  await expect(silent).toContainText("Offline", { timeout: 100_000 });
+  expect(Date.now() - began).toBeGreaterThan(70_000);
   await expect(admin.device("Chrome").filter({ hasNotText: "admin" })).toContainText("Online");
   expect(await hidden.requests("chat.list")).toHaveLength(1);
 });
