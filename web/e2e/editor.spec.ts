@@ -50,9 +50,15 @@ test("a conflict is resolved only against the version shown", async ({ tab, host
     await expect(notice(tab, "changed again")).toBeVisible();
     await expect(removed).toContainText("shown");
     await inspect(tab, "phone-conflict-outdated");
-    await tab.button("Replace the host’s with mine").dblclick({ delay: 100 });
+    const replace = tab.button("Replace the host’s with mine");
+    await expect(replace).toBeEnabled();
+    // The second half of a double tap. An event's time is that of its creation, however late it is handled.
+    const second = await tab.page.evaluateHandle(() => new MouseEvent("click", { bubbles: true, cancelable: true }));
+    await replace.click();
     await expect(tab.dialog.getByRole("alert")).toContainText("nothing was saved");
     await expect(removed).toContainText("unseen");
+    await expect(replace).toBeEnabled();
+    expect(await replace.evaluate((button, click) => button.dispatchEvent(click), second), "accepted").toBe(false);
     expect(host.read("harbour/tides.txt")).toBe("unseen\r\nlow\r\n");
   });
 

@@ -84,7 +84,7 @@ test("a phone signs in for opencode across a lost connection, and the password i
   await panel.says("You are in control. opencode is waiting.");
   await panel.fitted();
 
-  await panel.tap(SPOTS.password);
+  await panel.tapField(SPOTS.password);
   await page.keyboard.type("mar");
   await panel.compose("Dead", ["´"], "é");
   await page.keyboard.insertText(TAIL);

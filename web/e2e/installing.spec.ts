@@ -12,18 +12,20 @@ declare global {
   }
 }
 
-/** Replaces the camera with a canvas that shows `window.inView`, small and askew. */
+/** Replaces the camera with a canvas that shows `window.inView`, small, askew and unsteady. */
 function fakeCamera() {
   navigator.mediaDevices.getUserMedia = () => {
     if (!window.inView) return Promise.reject(new DOMException("", "NotAllowedError"));
     const canvas = Object.assign(document.createElement("canvas"), { width: 640, height: 640 });
     const context = canvas.getContext("2d") as CanvasRenderingContext2D;
+    let frame = 0;
     setInterval(() => {
       context.reset();
       context.fillStyle = "#ddd";
       context.fillRect(0, 0, 640, 640);
       context.translate(200, 120);
-      context.rotate(0.2);
+      // Each invitation is random, and a decoder may fail on one picture of it every time.
+      context.rotate(0.2 - 0.03 * (frame++ % 7));
       context.fillStyle = "#222";
       window.inView?.forEach((row, y) => row.forEach((dark, x) => dark && context.fillRect(7 * x, 7 * y, 7.3, 7.3)));
     }, 100);
