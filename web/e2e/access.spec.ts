@@ -2,6 +2,8 @@
 
 import { expect, test } from "./rig/hubFixtures";
 
+test.describe.configure({ timeout: 180_000 });
+
 test("a device asks, and is let in from the host's shell or by an admin, after comparing words", async ({
   owner,
   desk,

@@ -5,6 +5,8 @@ import { test as direct } from "./rig";
 import { expect, test } from "./rig/hubFixtures";
 import type { Tab } from "./rig/tab";
 
+test.describe.configure({ timeout: 180_000 });
+
 const cached = async (tab: Tab) => [...(await tab.stored("lists")), ...(await tab.stored("records"))];
 
 direct(

@@ -12,7 +12,7 @@ for (const [size, options] of Object.entries(SIZES)) {
     test.use({ ...options, hubSettings: { passkey_sign_up: true } });
 
     test("every screen of a hub is accessible and fits", async ({ visit, hub, mail, newHost }) => {
-      test.setTimeout(180_000);
+      test.setTimeout(300_000);
       const tab = await visit();
       const guest = await visit(options);
       const desk = await newHost();

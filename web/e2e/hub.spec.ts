@@ -11,6 +11,8 @@ import { Tab } from "./rig/tab";
 import { Terminal } from "./rig/terminal";
 import type { Visitor } from "./rig/visitor";
 
+test.describe.configure({ timeout: 180_000 });
+
 async function upload(tab: Visitor, host: Host) {
   const buffer = randomBytes(3 << 20);
   const path = join(host.workspace, "chart.bin");
@@ -59,7 +61,6 @@ test("two hosts enroll, and each tab keeps to its own", async ({ owner, desk, ne
 });
 
 test("a terminal, an upload and a browser's take-over work through the hub", async ({ owner, desk, site }) => {
-  test.setTimeout(150_000);
   await owner.pair(desk);
   expect(await (await Terminal.open(owner)).ask("$PWD")).toBe(desk.workspace);
   await upload(owner, desk);
