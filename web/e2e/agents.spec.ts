@@ -1,5 +1,6 @@
 // What agents offer, and what a prompt can carry.
 
+import { join } from "node:path";
 import { expect, PHONE, test } from "./rig";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
@@ -100,9 +101,8 @@ test("a picture and a large file reach the agent, and come back", async ({ tab, 
 
 test("a file or a prompt over its limit is refused at once, and the text stays", async ({ tab, host }) => {
   await tab.open(await host.chat());
-  await tab.page
-    .locator("input[type=file]")
-    .setInputFiles({ name: "huge.bin", mimeType: "", buffer: Buffer.alloc(11 << 20) });
+  host.write("huge.bin", Buffer.alloc(11 << 20));
+  await tab.page.locator("input[type=file]").setInputFiles(join(host.root, "huge.bin"));
   await expect(tab.page.getByRole("alert")).toContainText("up to 10 MiB");
   await tab.send(`${"é".repeat(39)} `.repeat(13_500));
   await expect(tab.page.getByRole("alert")).toContainText("up to 1 MiB");

@@ -13,8 +13,7 @@ test("a holder signs in over HTTP, uploads files and saves a download", async ({
   const { page } = tab;
   const panel = new Panel(tab);
   const prompt = page.getByRole("alertdialog");
-  await page.addInitScript(() => (window.showSaveFilePicker = undefined));
-  await page.reload();
+  await page.evaluate(() => (window.showSaveFilePicker = undefined));
   await tab.openTool("Browser");
   await panel.enter(site.url("papers"));
   await expect(prompt).toContainText(`Sign in to http://${site.name}`, { timeout: 60_000 });

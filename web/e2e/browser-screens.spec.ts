@@ -11,6 +11,8 @@ import { SPOTS } from "./rig/site";
 
 const TASK = "Sign in to the harbour office, so that I can read which berth is ours";
 const NARROW = { ...PHONE, viewport: { width: 360, height: 740 } };
+/** axe is slow and checks every screen on the phone, so on a desktop it checks only one screen of each layout. */
+const WIDE_LAYOUTS = ["hand", "driving", "delegation"];
 
 for (const [size, text, options] of [
   ["desktop", en, {}],
@@ -26,7 +28,8 @@ for (const [size, text, options] of [
       const panel = new Panel(tab);
       const visit = async (name: string, words: string) => {
         await expect(tab.page.getByText(words).filter({ visible: true }).first()).toBeVisible();
-        await inspect(tab, `${size}-${name}`);
+        const isRepeat = size === "desktop" && !WIDE_LAYOUTS.includes(name);
+        if (!isRepeat || process.env.DAYMARK_SCREENSHOTS) await inspect(tab, `${size}-${name}`);
         expect.soft(await overflowingControls(tab), name).toEqual([]);
       };
       const id = await host.chat("Find our berth");

@@ -16,20 +16,15 @@ test("a long code block, table or reply is shown as one and copied whole", async
   const replies = [`\`\`\`js\n${code(500)}\n\`\`\``, table, `Here:\n\n\`\`\`js\n${code(3000)}\n\`\`\`\n\nThe end.`];
   const ids = [];
   for (const text of replies) {
-    // The command line takes no argument this long.
-    const id = await host.chat();
-    await tab.open(id);
-    await tab.send(`say ${text.replaceAll("\n", "\\n")}`);
-    await expect(tab.records("agent")).toBeVisible();
-    await host.cli("chat", "wait", id);
-    ids.push(id);
+    host.write("harbour/reply.md", text);
+    ids.push(await host.chat(`recite reply.md ${text.length} 0`));
   }
   const reply = tab.records("agent");
-  // After a reload these very tall rows move as the list measures them, so a click at a point could miss.
+  // These very tall rows move as the list measures them, so a click at a point could miss.
   const press = (name: string) => tab.button(name, reply).dispatchEvent("click");
 
   await tab.open(ids[0] ?? "");
-  await tab.button("Copy", reply).click();
+  await press("Copy");
   await expect.poll(() => clipboard(tab)).toBe(code(500));
   await inspect(tab, "phone-long-code");
 
@@ -38,7 +33,6 @@ test("a long code block, table or reply is shown as one and copied whole", async
   await expect(reply.locator("tbody tr")).toHaveCount(600);
 
   // A reply that was not watched live is fetched only up to the size of one page.
-  await tab.page.reload();
   await tab.open(ids[2] ?? "");
   await expect(reply.locator(".rest")).toBeVisible();
   await press("Copy");
