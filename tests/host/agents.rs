@@ -1,7 +1,5 @@
 //! Agent processes: finding, starting, resuming and ending them, and the ways they misbehave.
 
-use std::os::unix::fs::PermissionsExt;
-
 use futures_util::future::join_all;
 use rustix::process::Signal;
 use serde_json::json;
@@ -10,8 +8,7 @@ use crate::rig::*;
 
 fn install(rig: &Rig, folder: &str, name: &str, script: &str) {
     std::fs::create_dir_all(rig.path(folder)).unwrap();
-    rig.write(&format!("{folder}/{name}"), &format!("#!/bin/sh\n{script}\n"));
-    std::fs::set_permissions(rig.path(folder).join(name), PermissionsExt::from_mode(0o755)).unwrap();
+    write_script(&rig.path(folder).join(name), script);
 }
 
 #[tokio::test]

@@ -59,8 +59,10 @@ impl Rig {
     fn in_work(&self, script: &str) -> String {
         let mut shell = Command::new("sh");
         shell.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.path("home"));
-        let identity = "git() { command git -c user.name=Test -c user.email=test@example.invalid \"$@\"; }";
-        shell.args(["-ec", &format!("umask 022; {identity}\n{script}")]).current_dir(self.path("work"));
+        // Maintenance would go on in the background, while a test compares the repository's files.
+        let settings = "-c user.name=Test -c user.email=test@example.invalid -c maintenance.auto=false";
+        let git = format!("git() {{ command git {settings} \"$@\"; }}");
+        shell.args(["-ec", &format!("umask 022; {git}\n{script}")]).current_dir(self.path("work"));
         let output = shell.output().unwrap();
         assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8_lossy(&output.stdout).into()

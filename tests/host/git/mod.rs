@@ -7,8 +7,6 @@ mod merging;
 mod pull_requests;
 mod worktrees;
 
-use std::os::unix::fs::PermissionsExt;
-
 use daymark::Controller;
 use serde_json::{Value, json};
 
@@ -34,6 +32,8 @@ pub fn git(rig: &Rig, folder: &str, line: &str) -> String {
     );
     let mut command = std::process::Command::new("git");
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", rig.path("home"));
+    // Otherwise each commit starts a process that goes on working in the repository after git has exited.
+    command.args(["-c", "maintenance.auto=false"]);
     String::from_utf8(command.args(line.split(' ')).current_dir(rig.path(folder)).output().unwrap().stdout)
         .unwrap()
 }
@@ -56,9 +56,7 @@ async fn repository(location: Location, config: &str) -> (Rig, Workspace) {
 }
 
 fn hook(rig: &Rig, name: &str, script: &str) {
-    let path = format!("work/.git/hooks/{name}");
-    rig.write(&path, &format!("#!/bin/sh\n{script}\n"));
-    std::fs::set_permissions(rig.path(&path), PermissionsExt::from_mode(0o755)).unwrap();
+    write_script(&rig.path("work/.git/hooks").join(name), script);
 }
 
 /// Makes the repository `name`, and commits it as a submodule of the one in `folder`.
