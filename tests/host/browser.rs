@@ -177,7 +177,7 @@ async fn a_configured_driver_starts_the_browser_and_their_ports_are_refused() {
     let route = format!("0:{}", devtools.lines().next().unwrap());
     rig.fails(&["forward", &route, "--workspace", "work"], &["Daymark's own"]);
     rig.stop(Signal::TERM);
-    assert_eq!(browsers(&rig), 0);
+    eventually("the browser has gone with the host", || browsers(&rig) == 0).await;
 }
 
 #[tokio::test]

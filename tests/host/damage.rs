@@ -1,6 +1,6 @@
 //! What a user sees of a damaged log. The store's own tests try many more faults.
 
-use std::fs;
+use std::{fs, os::unix::fs::FileExt};
 
 use daymark::Controller;
 use rustix::process::Signal;
@@ -29,7 +29,8 @@ async fn a_flipped_bit_in_a_pack_is_found_by_doctor_and_repaired_while_the_host_
     let pack = files(&rig.path("data/log/packs")).remove(0);
     let mut bytes = fs::read(&pack).unwrap();
     *bytes.last_mut().unwrap() ^= 1;
-    fs::write(&pack, &bytes).unwrap();
+    // The host is running, and must never find the pack empty, as it could during `fs::write`.
+    fs::File::options().write(true).open(&pack).unwrap().write_all_at(&bytes, 0).unwrap();
     let (state, detail) = diagnosis(&rig);
     assert_eq!(state, "problem");
     assert_says(&detail, &["log/packs/", "log verify"]);

@@ -84,7 +84,7 @@ async fn power_cuts_lose_nothing_that_was_acknowledged() {
     let mut senders = <[Sender; 2]>::default();
     let mut deleted = HashSet::new();
     let mut seen = 0;
-    for _ in 0..cuts() {
+    for round in 0..cuts() {
         let host = rig.controller().await;
         let doomed = rig.chat().await;
         let sending = join_all(senders.iter_mut().zip(&chats).map(async |(sender, chat)| {
@@ -106,7 +106,15 @@ async fn power_cuts_lose_nothing_that_was_acknowledged() {
             tokio::time::sleep(Duration::from_micros(random.u64(..300_000))).await;
             rig.stop(Signal::KILL);
         };
-        tokio::join!(sending, deleting, cutting);
+        if round == 0 {
+            // On a slow machine, every other cut may come before its deletion is acknowledged.
+            tokio::join!(sending, async {
+                deleting.await.unwrap();
+                cutting.await;
+            });
+        } else {
+            tokio::join!(sending, deleting, cutting);
+        }
         disk.cut();
         rig.serve();
         let reached: Value =

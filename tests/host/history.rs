@@ -198,9 +198,10 @@ async fn an_enormous_record_costs_little_memory_at_start_up_and_to_catch_up_on()
         rig.write("work/go", "");
         chat.rest().await;
         chat.records().await;
-        rig.memory()
+        rig.anonymous_memory()
     };
     let small = memory_after(30).await;
     let enormous = memory_after(30_000_000).await;
-    assert!(enormous - small < 20.0, "{enormous} MiB against {small} MiB");
+    // One copy of the record is 28.6 MiB. The search index may be at work on it, a piece at a time.
+    assert!(enormous - small < 25.0, "{enormous} MiB against {small} MiB");
 }
