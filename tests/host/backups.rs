@@ -33,6 +33,9 @@ async fn a_backup_taken_under_load_restores_the_same_transcripts() {
     rig.cli(&["log", "backup", "saved"]);
     assert_eq!(fs::metadata(rig.path("saved")).unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(rig.cli(&["log", "verify"])[0]["faults"], json!([]), "verifying is not confused by the load");
+    for chat in &busy {
+        chat.call("chat.cancel", json!({})).await.unwrap();
+    }
     rig.fails(&["log", "backup", "saved"], &["exists", "--overwrite"]);
 
     let (mut copy, report) = restored(&rig, "saved");

@@ -26,7 +26,12 @@ async fn a_folder_of_100_000_entries_comes_in_pages() {
     let rig = Rig::start("");
     let work = rig.workspace().await;
     fs::create_dir(rig.path("work/zone")).unwrap();
-    (0..100_000).for_each(|n| drop(fs::File::create(rig.path(&format!("work/{n:06}"))).unwrap()));
+    // Most entries are hard links, which are quicker to make and remove than files.
+    let path = |n: u32| rig.path(&format!("work/{n:06}"));
+    for file in (0..100_000).step_by(100) {
+        fs::write(path(file), "").unwrap();
+        (1..100).for_each(|link| fs::hard_link(path(file), path(file + link)).unwrap());
+    }
     let page = async |after: &Value| work.call("file.list", json!({"path": "", "after": after})).await;
     let names = |page: &Value| pluck(&list(&page["entries"]), "name");
 
