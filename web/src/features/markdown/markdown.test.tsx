@@ -67,8 +67,9 @@ test.each([
   expect(shown.match(/<pre/g)).toHaveLength(1);
   expect(/<pre.*<\/pre>/s.exec(shown)?.[0].match(/# code/g)).toHaveLength(3000);
   expect(shown.match(/<p>After it/g)).toHaveLength(3000);
-  expect(streamed(text)).toEqual(new Pieces().of(text));
-  expect(streamed(text).at(-1)?.length).toBeLessThan(MAX_PIECE);
+  const pieces = streamed(text);
+  expect(pieces).toEqual(new Pieces().of(text));
+  expect(pieces.at(-1)?.length).toBeLessThan(MAX_PIECE);
 });
 
 test.each([0, MAX_PIECE - 12, MAX_PIECE - 4])("a long table after %i characters stays one table", (before) => {
