@@ -90,5 +90,10 @@ export default defineConfig({
     },
   },
   // These tests run beside the Rust build, which can stall them for seconds.
-  test: { include: ["src/**/*.test.{ts,tsx}"], testTimeout: 60_000, expect: { poll: { timeout: 20_000 } } },
+  test: {
+    include: ["src/**/*.test.{ts,tsx}"],
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    expect: { poll: { timeout: 20_000 } },
+  },
 });

@@ -108,7 +108,7 @@ function simulate(seed: number) {
   return { held: replica.entries.map(({ record }) => record), truth: host.at(host.revision) };
 }
 
-test("any order of pages, updates and deletions converges on the host's transcript", { timeout: 30_000 }, () => {
+test("any order of pages, updates and deletions converges on the host's transcript", () => {
   for (let seed = 1; seed <= 500; seed++) {
     const { held, truth } = simulate(seed);
     expect(held, `seed ${seed}`).toEqual(truth);

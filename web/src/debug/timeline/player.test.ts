@@ -19,7 +19,7 @@ function playing(text: string, start = 0) {
   const player = new Player(read, { draw, resize: vi.fn() });
   return async (cursor: number) => {
     player.seek(cursor);
-    return vi.waitUntil(() => draws.pop(), { interval: 2, timeout: 10_000 });
+    return vi.waitUntil(() => draws.pop(), { interval: 2, timeout: 20_000 });
   };
 }
 
