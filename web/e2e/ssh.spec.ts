@@ -55,33 +55,30 @@ test("an admin adds a folder on another machine, and its own agent works there",
   await inspect(tab, "phone-ssh-unreachable");
 });
 
-test("a download and an upload go on when the SSH connection drops", async ({ sshd, host, newDevice }) => {
-  const chart = randomBytes(30 << 20);
+test("a download and an upload go on when the SSH connection drops", async ({ sshd, host, tab, network }) => {
+  const chart = randomBytes(12 << 20);
   host.write("skiff/home/charts/chart.bin", chart);
   await host.cli("workspace", "add", "skiff:~/charts");
-  const tab = await newDevice(PHONE);
   const { page } = tab;
+  await page.setViewportSize(PHONE.viewport);
   await page.evaluate(() => (window.showSaveFilePicker = undefined));
   await page.getByRole("list", { name: "Workspaces" }).getByRole("link", { name: "charts" }).click();
   await page.getByRole("tab", { name: "Files" }).click();
-  async function cutMidway(name: string) {
-    await page.waitForFunction(
-      (label) => document.querySelector<HTMLProgressElement>(`progress[aria-label="${label}"]`)?.value,
-      name,
-    );
-    sshd.cut();
+  /** The bytes pass through this process, so a transfer cannot end between two readings. */
+  async function cutMidway(start: () => Promise<void>) {
+    const midway = network.carried + (3 << 20);
+    const reached = expect.poll(() => network.carried, { intervals: [10] }).toBeGreaterThan(midway);
+    await Promise.all([reached.then(() => sshd.cut()), start()]);
   }
 
   await tab.button("chart.bin").click();
-  const saving = page.waitForEvent("download");
-  await tab.button("Download").click();
-  await cutMidway("chart.bin");
+  const saving = page.waitForEvent("download", { timeout: 60_000 });
+  await cutMidway(() => tab.button("Download").click());
   expect(readFileSync(await (await saving).path()).equals(chart)).toBe(true);
 
   await tab.button("Back to the list").click();
   host.write("phone/sent.bin", chart);
-  await page.locator("input[type=file]").setInputFiles(join(host.root, "phone/sent.bin"));
-  await cutMidway("sent.bin");
+  await cutMidway(() => page.locator("input[type=file]").setInputFiles(join(host.root, "phone/sent.bin")));
   await expect(tab.button("sent.bin")).toBeVisible({ timeout: 60_000 });
   expect(readFileSync(join(host.root, "skiff/home/charts/sent.bin")).equals(chart)).toBe(true);
   expect((await tab.requests("transfer.write")).length).toBeGreaterThan(1);

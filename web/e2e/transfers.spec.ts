@@ -15,6 +15,10 @@ const digest = (bytes: Uint8Array) => createHash("sha256").update(bytes).digest(
 const digestOf = (path: string) => digest(readFileSync(path));
 const rows = ({ page }: Tab) => page.getByRole("region", { name: "Transfers" }).getByRole("listitem");
 
+/** Watches from inside the page, since a finished row stays for only five seconds. */
+const finishes = ({ page }: Tab, word: "Uploaded" | "Downloaded") =>
+  page.waitForFunction((text) => document.querySelector(".transfers")?.textContent.includes(text), word);
+
 async function choose({ page }: Tab, host: Host, ...names: string[]) {
   const paths = names.map((name) => join(host.root, "phone", name));
   await page.getByRole("tabpanel", { name: "Files" }).locator("input[type=file]").setInputFiles(paths);
@@ -33,11 +37,14 @@ test("an upload goes on from the host's offset after a cut, and after a reload",
   const stalled = network.stallAfter(4 * MIB);
   await choose(tab, host, "chart.bin");
   await stalled;
+  // Otherwise the client replaces the silent link within seconds, and finishes the upload.
+  network.refuseNew();
   await expect(rows(tab)).toContainText(/MiB of 12 MiB · .*\/s/);
   await inspect(tab, "desktop-upload");
 
   const stalledAgain = network.stallAfter(7 * MIB);
   network.cut();
+  network.up();
   await stalledAgain;
   network.cut();
   network.refuseNew();
@@ -49,8 +56,7 @@ test("an upload goes on from the host's offset after a cut, and after a reload",
   await tab.openTool("Files");
   await expect(tab.page.locator("input[type=file]")).toBeAttached();
   const before = network.carried;
-  await choose(tab, host, "chart.bin");
-  await expect(rows(tab)).toContainText("Uploaded");
+  await Promise.all([finishes(tab, "Uploaded"), choose(tab, host, "chart.bin")]);
   expect(network.carried - before).toBeLessThan(7 * MIB);
   expect(digestOf(join(host.workspace, "chart.bin"))).toBe(digest(CHART));
 });
@@ -65,7 +71,7 @@ test("a download streams to the picked file across a cut", async ({ tab, host, n
   await download(tab, host);
   await stalled;
   network.cut();
-  await expect(rows(tab)).toContainText("Downloaded");
+  await finishes(tab, "Downloaded");
   expect((await tab.requests("transfer.download")).at(-1)?.params.offset).toBeGreaterThan(MIB);
   const saved = await tab.page.evaluate(async () => {
     const handle = await (await navigator.storage.getDirectory()).getFileHandle("chart.bin");
@@ -78,13 +84,23 @@ test.describe("on a phone", () => {
   test.use(PHONE);
   test.beforeEach(({ context }) => context.addInitScript(() => (window.showSaveFilePicker = undefined)));
 
-  test("an upload asks before it replaces a file, and can be cancelled", async ({ tab, host, network }) => {
+  test("an upload can be cancelled, and asks before it replaces a file", async ({ tab, host, network }) => {
     for (const name of ["kept.txt", "replaced.txt"]) {
       host.write(`harbour/${name}`, "old");
       host.write(`phone/${name}`, "new");
     }
     host.write("phone/chart.bin", CHART);
     await tab.openTool("Files");
+    const stalled = network.stallAfter(4 * MIB);
+    await choose(tab, host, "chart.bin");
+    await stalled;
+    network.refuseNew();
+    await tab.button("Cancel", rows(tab)).tap();
+    network.cut();
+    network.up();
+    await expect.poll(() => readdirSync(host.workspace)).toEqual(["kept.txt", "replaced.txt"]);
+    expect(await tab.requests("transfer.cancel")).not.toEqual([]);
+
     host.write("phone/fresh.txt", "new");
     await choose(tab, host, "kept.txt", "replaced.txt", "fresh.txt");
     await expect(tab.button("Replace")).toHaveCount(2);
@@ -93,17 +109,9 @@ test.describe("on a phone", () => {
     await expect(rows(tab)).toHaveCount(2);
     await inspect(tab, "phone-upload-asks");
     await tab.button("Cancel", rows(tab).filter({ hasText: "kept.txt" })).tap();
-    await tab.button("Replace").tap();
-    await expect(rows(tab)).toContainText("Uploaded");
+    await expect(rows(tab)).toHaveCount(1);
+    await Promise.all([finishes(tab, "Uploaded"), tab.button("Replace").tap()]);
     expect([host.read("harbour/kept.txt"), host.read("harbour/replaced.txt")]).toEqual(["old", "new"]);
-
-    const stalled = network.stallAfter(4 * MIB);
-    await choose(tab, host, "chart.bin");
-    await stalled;
-    await tab.button("Cancel", rows(tab)).tap();
-    network.cut();
-    await expect.poll(() => readdirSync(host.workspace)).toEqual(["fresh.txt", "kept.txt", "replaced.txt"]);
-    expect(await tab.requests("transfer.cancel")).not.toEqual([]);
   });
 
   test("with no picker a download is saved whole, and a file that changes fails", async ({ tab, host, network }) => {
