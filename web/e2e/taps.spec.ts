@@ -12,21 +12,29 @@ async function aim(control: Locator) {
 }
 
 /**
- * Makes the page click that spot in the first frame in which a new button with that name lies there.
- * A click from the test's own process could come too late on a busy machine.
+ * Makes the page click that spot as soon as a new button with that name lies there.
+ * A click from the test's own process, or in the next frame, could come too late on a busy machine.
  */
 async function clickOnArrival(body: Locator, spot: readonly [number, number], name: string) {
   await body.evaluate(
     (element, { spot, name }) => {
       const under = () => document.elementFromPoint(...spot)?.closest("button");
       const first = under();
+      let done = false;
       element.removeAttribute("data-clicked");
-      requestAnimationFrame(function look() {
+      const look = () => {
+        if (done) return;
         const button = under();
         const label = button?.getAttribute("aria-label") ?? button?.textContent;
-        if (!button || button === first || label !== name) return void requestAnimationFrame(look);
+        if (!button || button === first || label !== name) return;
+        done = true;
         button.click();
         element.setAttribute("data-clicked", "");
+      };
+      new MutationObserver(look).observe(element, { subtree: true, childList: true, attributes: true });
+      requestAnimationFrame(function everyFrame() {
+        look();
+        if (!done) requestAnimationFrame(everyFrame);
       });
     },
     { spot, name },
@@ -48,13 +56,19 @@ test("an ask that slides under the finger is not approved, whoever answered the 
   const spot = await aim(tab.button("Allow").first());
 
   let clicked = await clickOnArrival(body, spot, "Allow");
-  const settled = tab.page.getByText("No longer waiting for you");
   const { height } = (await tab.asks.first().boundingBox()) ?? {};
-  await Promise.all([
-    settled.evaluate((notice) => notice.getBoundingClientRect().height).then((it) => expect(it).toBe(height)),
-    tab.page.touchscreen.tap(...spot),
-  ]);
+  // The notice stays for only a second, so the page measures it.
+  const notice = await body.evaluateHandle((element) => {
+    const seen: { text?: string; height?: number } = {};
+    new MutationObserver(() => {
+      const closed = element.querySelector(".ask-closed");
+      if (closed) Object.assign(seen, { text: closed.textContent, height: closed.getBoundingClientRect().height });
+    }).observe(element, { subtree: true, childList: true });
+    return seen;
+  });
+  await tab.page.touchscreen.tap(...spot);
   await clicked();
+  expect(await notice.jsonValue()).toEqual({ text: expect.stringContaining("No longer waiting for you"), height });
   await expect(tab.asks).toContainText(["touch b", "touch c"]);
 
   clicked = await clickOnArrival(body, spot, "Allow");
@@ -79,8 +93,9 @@ test("a control that the user scrolls to takes input at once", async ({ host, ne
   await tab.go("#/inbox");
   await expect(tab.asks).toHaveCount(3);
   const last = tab.button("Allow").last();
-  await expect(last).toBeEnabled();
+  // This waits for a frame, before which a new control is not yet marked as disabled.
   await expect(last).not.toBeInViewport();
+  await expect(last).toBeEnabled();
   await last.evaluate((button: HTMLElement) => {
     button.scrollIntoView();
     button.click();
@@ -95,6 +110,8 @@ test("a second tap on Save does not stop the turn, and nor does one on Send now"
   await tab.send("tool never");
   await expect(tab.records("tool")).toBeVisible();
   await tab.send("say Later");
+  await expect(tab.queue).toHaveCount(1);
+  await expect(tab.unsent).toHaveCount(0);
   const stop = await aim(tab.button("Stop"));
   await tab.button("Edit").click();
   await tab.dialog.getByRole("textbox").fill("say Edited");
@@ -106,9 +123,11 @@ test("a second tap on Save does not stop the turn, and nor does one on Send now"
   await aim(tab.button("Send now"));
   await tab.button("Send now").evaluate(async (button: HTMLButtonElement) => {
     button.click();
+    // The guard goes by the time at which an event was made, so the host may take as long as it likes.
+    const secondTap = new MouseEvent("click", { bubbles: true, cancelable: true });
     while (button.textContent !== "Stop and send" || button.matches(":disabled"))
       await new Promise(requestAnimationFrame);
-    button.click();
+    button.dispatchEvent(secondTap);
   });
   await aim(tab.button("Stop and send"));
   expect(await tab.requests("chat.cancel", "chat.send_now")).toMatchObject([{ params: { stop: false } }]);
