@@ -65,7 +65,7 @@ test("each host notifies once for a conversation, and a tap opens it on that hos
   await tap(owner, id);
   await expect(owner.asks).toContainText("make charts");
   await expect(owner.page).toHaveURL(new RegExp(`#/m/[0-9a-f]{64}/c/${id}$`));
-  expect(await shown(owner)).toEqual([]);
+  await expect.poll(() => shown(owner)).toEqual([]);
 
   // Of the two tabs, the tap goes to the one that has that host open.
   const second = await visit();
@@ -117,13 +117,13 @@ test("a conversation in use stays quiet, a lost subscription is renewed, and Tur
   await owner.go("#/host");
   await owner.button("Send a test").click();
   await expect.poll(() => shown(owner)).toEqual(["Daymark | Notifications work"]);
-  expect(push.delivered).toHaveLength(1);
+  await expect.poll(() => push.delivered).toHaveLength(1);
 
   push.gone.add(0);
   await owner.button("Send a test").click();
   await expect(owner.alert).toContainText("410");
   await owner.page.reload();
-  await expect.poll(() => owner.requests("push.subscribe")).toHaveLength(1);
+  await expect.poll(() => desk.read("data/keys/push.json")).toContain(`${push.origin}/1`);
   await owner.button("Send a test").click();
   await expect.poll(() => push.delivered).toHaveLength(2);
 

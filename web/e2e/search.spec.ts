@@ -38,7 +38,6 @@ test("results are counted, paged and narrowed, and follow deletions", async ({ t
   await expect(status).toHaveText("1 match");
   await tab.listed("In transcripts").click();
   await expect.poll(() => marks(tab)).toEqual({ words: ["Record", "45"], visible: true });
-  await inspect(tab, "search-hit");
   await host.cli("chat", "delete", id);
   await expect(status).toHaveText("No transcript has those words.");
 });
@@ -50,6 +49,7 @@ test("on a phone, a hit opens at its words, wherever they are in the record", as
   const content = [{ type: "content", content: { type: "text", text: `${"some output\n".repeat(10_000)}lighthouse` } }];
   const call = { sessionUpdate: "tool_call", toolCallId: "1", title: "Read", status: "completed", content };
   await host.send(id, `notify ${JSON.stringify(call)}`);
+  await host.cli("chat", "wait", id);
 
   await tab.page.getByRole("searchbox").fill("CAFE flushQueue() retry");
   await expect(tab.listed("In transcripts")).toHaveCount(2);
@@ -58,7 +58,6 @@ test("on a phone, a hit opens at its words, wherever they are in the record", as
   await tab.listed("In transcripts").first().click();
   const found = { words: ["flushQueue()", "retry", "Café"], visible: true };
   await expect.poll(() => marks(tab)).toEqual(found);
-  await inspect(tab, "search-hit-phone");
   await tab.page.reload();
   await expect.poll(() => marks(tab)).toEqual(found);
 

@@ -9,11 +9,12 @@ import type { Visitor } from "./rig/visitor";
 async function holdAnswer({ page }: Visitor, call: string) {
   await page.evaluate((name) => {
     const fetch = window.fetch.bind(window);
+    const released = new Promise((release) => addEventListener("release", release));
     window.fetch = async (url, options) => {
       if (!(url as URL).href.endsWith(name)) return fetch(url, options);
       window.fetch = fetch;
       const response = await fetch(url, options);
-      await new Promise((release) => addEventListener("release", release));
+      await released;
       return response;
     };
   }, call);

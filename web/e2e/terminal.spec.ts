@@ -126,7 +126,8 @@ test("queries are answered live, and never on replay", async ({ tab, host, netwo
 });
 
 test("a phone resizes the terminal, and the size is restored when it leaves", async ({ tab, host, newDevice }) => {
-  host.write("harbour/size.sh", `trap 'stty size > size' WINCH\nstty size > size\nwhile :; do sleep 0.05; done\n`);
+  const report = "stty size > next; mv next size";
+  host.write("harbour/size.sh", `trap '${report}' WINCH\n${report}\nwhile :; do sleep 0.05; done\n`);
   const columns = () => Number(host.read("harbour/size")?.split(" ")[1]);
   const desktop = await Terminal.open(tab);
   await desktop.run("sh size.sh");
@@ -161,7 +162,7 @@ test.describe("on a phone, over plain HTTP", () => {
   test("a keyboard that lies over the page covers neither the cursor nor the key row", async ({ tab }) => {
     const terminal = await Terminal.open(tab);
     await terminal.run("seq 1001");
-    await terminal.shows("1001");
+    await terminal.shows(/1000\s*1001/);
     // As Safari reports it: the window keeps its height, and the part that is visible shrinks.
     const leave = (height: number) =>
       tab.page.evaluate((value) => {
@@ -198,7 +199,7 @@ test.describe("on a phone, over plain HTTP", () => {
   test("a finger scrolls, and the keyboard never covers the line being typed", async ({ tab, network }) => {
     const terminal = await Terminal.open(tab);
     await terminal.run("seq 1001 1060");
-    await terminal.shows("1060");
+    await terminal.shows(/1059\s*1060/);
     await expect(terminal.screen).not.toContainText("1005");
     await inspect(tab, "phone-terminal");
     const finger = await tab.page.context().newCDPSession(tab.page);
