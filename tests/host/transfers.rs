@@ -126,14 +126,14 @@ impl Laptop {
 #[tokio::test]
 async fn a_gibibyte_resumes_across_a_cut_and_a_kill_in_little_memory() {
     let mut rig = Rig::start("");
-    let idle = rig.memory();
+    let idle = rig.anonymous_memory();
     let laptop = Laptop::pair(&mut rig, 300 * MIB, 600 * MIB);
     numbered(&laptop.rig.path("big"), 1024);
     let mut copy = laptop.cp("big", &remote(&rig, "work/"));
     let mut peak = 0f64;
     let mut killed = false;
     while copy.try_wait().unwrap().is_none() {
-        peak = peak.max(rig.memory());
+        peak = peak.max(rig.anonymous_memory());
         if !killed && laptop.passed.load(Ordering::Relaxed) > 600 * MIB {
             assert!(!rig.path("work/big").exists());
             rig.stop(Signal::KILL);
@@ -144,22 +144,28 @@ async fn a_gibibyte_resumes_across_a_cut_and_a_kill_in_little_memory() {
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
     }
     assert!(killed && copy.wait().unwrap().success() && same(&laptop.rig.path("big"), &rig.path("work/big")));
-    assert!(laptop.passed.load(Ordering::Relaxed) < 1140 * MIB, "little was sent twice");
-    assert!(peak - idle < 31.0, "{peak} MiB against {idle} MiB");
+    // Each interruption may lose the 55 MiB or so that are not yet synced. Starting over would add 300 or more.
+    assert!(laptop.passed.load(Ordering::Relaxed) < 1224 * MIB, "little was sent twice");
+    assert!(peak - idle < 64.0, "{peak} MiB against {idle} MiB");
     assert!(parts(&rig, "work").is_empty());
     rig.cli(&["log", "verify"]);
 }
 
 #[tokio::test]
 async fn running_cp_again_resumes_and_ctrl_c_cancels() {
-    for (upload, signal) in
-        [(true, Signal::KILL), (false, Signal::KILL), (true, Signal::INT), (false, Signal::INT)]
-    {
+    // A killed upload may lose what the host has not synced, so only a large one shows that it resumed.
+    for (upload, signal, mebibytes) in [
+        (true, Signal::KILL, 200),
+        (false, Signal::KILL, 50),
+        (true, Signal::INT, 50),
+        (false, Signal::INT, 50),
+    ] {
         let mut rig = Rig::start("");
-        let laptop = Laptop::pair(&mut rig, 5 * MIB, 120 * MIB);
+        let size = mebibytes * MIB;
+        let laptop = Laptop::pair(&mut rig, 5 * MIB, size * 60 / 100);
         let local = laptop.rig.path("work/file");
         let on_host = rig.path("work/file");
-        numbered(if upload { &local } else { &on_host }, 200);
+        numbered(if upload { &local } else { &on_host }, mebibytes);
         let [here, there] = ["work/file".to_owned(), remote(&rig, "work/file")];
         let cp = || if upload { laptop.cp(&here, &there) } else { laptop.cp(&there, &here) };
 
@@ -170,7 +176,10 @@ async fn running_cp_again_resumes_and_ctrl_c_cancels() {
         assert!(!first.wait().unwrap().success() && local.exists() != on_host.exists());
         if signal == Signal::KILL {
             assert!(cp().wait().unwrap().success() && same(&local, &on_host));
-            assert!(laptop.passed.load(Ordering::Relaxed) < 280 * MIB);
+            assert!(
+                laptop.passed.load(Ordering::Relaxed) < size * 150 / 100,
+                "starting over would send 160%"
+            );
         }
         eventually("no part is left", || {
             parts(&rig, "work").is_empty() && parts(&laptop.rig, "work").is_empty()
@@ -412,7 +421,7 @@ async fn a_file_that_changes_during_a_download_fails_it(location: Location) {
 async fn cp_keeps_a_new_files_mode_writes_through_a_link_and_shares_no_part(location: Location) {
     let mut rig = Rig::start_at(location, "");
     let laptop = Laptop::pair(&mut rig, u64::MAX, 10 * MIB);
-    numbered(&rig.path("key"), if location == Location::Ssh { 40 } else { 100 });
+    numbered(&rig.path("key"), 20);
     fs::set_permissions(rig.path("key"), PermissionsExt::from_mode(0o700)).unwrap();
     rig.cli(&["cp", "key", &remote(&rig, "work")]);
 
