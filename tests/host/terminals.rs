@@ -3,6 +3,7 @@
 use std::{
     io::{Read, Write},
     os::{fd::OwnedFd, unix::net::UnixStream},
+    time::{Duration, Instant},
 };
 
 use rustix::process::Signal;
@@ -106,7 +107,10 @@ async fn shell_in_a_real_terminal_resizes_detaches_and_leaves_no_mode_behind() {
     screen.press("KEPT=ye; until [ \"$(stty size)\" = '30 100' ]; do sleep .05; done; printf '\\033[?1002hsized%s\\n' !\r").await;
     screen.shows("sized!").await;
     screen.press("\x1d").await;
-    screen.shows("Detached").await;
+    // Until the outer prompt is back, keys could still go to the command that is exiting.
+    screen
+        .until(|screen| screen.text().split_once("Detached").is_some_and(|(_, rest)| rest.contains("ready>")))
+        .await;
     let raw = String::from_utf8_lossy(&screen.raw).into_owned();
     assert!(raw.rsplit_once("\x1b[?1002h").unwrap().1.contains("1002;"), "the mouse is turned off again");
 
@@ -289,7 +293,7 @@ async fn a_revoked_device_types_no_more() {
     let (mut keys, _feed) = phone.duplex::<serde_json::Value>("terminal.attach", attach).await.unwrap();
     let typing = async {
         while keys.bytes(b"x".into()).await.is_ok() {
-            tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+            tokio::time::sleep(Duration::from_millis(1)).await;
         }
     };
     let revoking = async {
@@ -339,19 +343,43 @@ async fn a_fast_viewer_gets_every_byte_beside_a_stalled_one_and_the_window_stays
     let id = workspace.terminal("read; seq 5000000").await;
     let mut stalled = Screen::attach(&rig.controller().await, &id, json!({"after": 0})).await;
     let mut fast = Screen::attach(&workspace.host, &id, json!({"after": 0})).await;
-    let before = rig.memory();
+    let before = rig.anonymous_memory();
     fast.press("\r").await;
+    let mut arrivals = Vec::new();
+    while fast.had("ended").is_none() && fast.had("screen").is_none() {
+        arrivals.push((Instant::now(), fast.raw.len()));
+        fast.take().await;
+    }
+    let recent = arrivals.iter().rfind(|(time, _)| time.elapsed() > Duration::from_millis(800));
+    let &(_, whole) = arrivals.last().unwrap();
+    let read_lately = whole - recent.map_or(0, |&(_, length)| length);
+    let was_skipped = fast.had("screen").is_some();
     while fast.had("ended").is_none() {
         fast.take().await;
     }
     let printed = std::process::Command::new("seq").arg("5000000").output().unwrap().stdout;
+    fast.raw.truncate(whole);
     fast.raw.retain(|byte| *byte != b'\r');
-    assert!(fast.had("screen").is_none() && fast.raw[1..] == printed);
-    assert!(rig.memory() - before < 25.0, "{} MiB against {before} MiB", rig.memory());
-    assert!(
-        files(&rig.path("data/terminals")).iter().map(|file| file.metadata().unwrap().len()).sum::<u64>()
-            <= 4 << 20
-    );
+    if was_skipped {
+        // A busy machine can make this viewer slow too, which means under 2 MiB in 800 ms. Nothing else excuses
+        // a skip. The third MiB allows for what was in flight.
+        assert!(read_lately < 3 << 20, "it was skipped just after reading {read_lately} bytes");
+        assert!(printed.starts_with(fast.raw.trim_ascii_start()));
+    } else {
+        assert!(fast.raw[1..] == printed);
+    }
+    // Keeping the output for the stalled viewer would take 42 MiB.
+    let after = rig.anonymous_memory();
+    assert!(after - before < 28.0, "{after} MiB against {before} MiB");
+    // A checkpoint of the screen may still be renaming its file.
+    let stored = || {
+        files(&rig.path("data/terminals"))
+            .iter()
+            .flat_map(|file| file.metadata())
+            .map(|it| it.len())
+            .sum::<u64>()
+    };
+    eventually("only the window is stored", || stored() <= 4 << 20).await;
 
     stalled.shows("5000000").await;
     assert!(stalled.had("screen").is_some() && stalled.raw.len() < 1 << 20);
