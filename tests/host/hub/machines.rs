@@ -74,9 +74,7 @@ async fn a_disabled_host_works_locally_and_comes_back_by_itself() {
     kill_process(pid, Signal::CONT).unwrap();
     host.until_hub("online").await;
     laptop.desk().await.unwrap();
-    assert!(
-        hub.audit("tunnel_closed").iter().any(|it| it["by"] == "hub" && it["code"] == "machine_disabled")
-    );
+    until_logged_closed(&hub, |it| it["by"] == "hub" && it["code"] == "machine_disabled").await;
 }
 
 #[tokio::test]

@@ -42,6 +42,11 @@ async fn closing(host: &daymark::Controller) -> String {
     ending.await.unwrap_err().code()
 }
 
+/// Waits for the record of a tunnel's end, which the hub writes while it closes the sockets.
+async fn until_logged_closed(hub: &Hub, wanted: impl Fn(&Value) -> bool) {
+    eventually("the tunnel is logged as closed", || hub.audit("tunnel_closed").iter().any(&wanted)).await;
+}
+
 type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 
 async fn dial(hub: &Hub, route: &str) -> Socket {

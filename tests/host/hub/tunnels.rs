@@ -33,6 +33,7 @@ async fn the_hub_sees_no_plaintext_and_keeps_no_frame() {
     laptop.cli(&["--host", "desk", "cp", "file", &format!(":{}", host.path("work/file").display())]);
     assert!(host.read("work/file") == laptop.read("file"));
 
+    until_logged_closed(&hub, |it| it["by"] == "device").await;
     let seen = tap.seen.lock().unwrap();
     let stored = files(&hub.rig.path("data"));
     assert!(seen.len() > 2 * 3_000_000, "the file passes on both sockets");
@@ -41,7 +42,6 @@ async fn the_hub_sees_no_plaintext_and_keeps_no_frame() {
     }
     let frame = &seen[seen.len() / 2..][..32];
     assert!(stored.iter().all(|file| memchr::memmem::find(&std::fs::read(file).unwrap(), frame).is_none()));
-    assert!(hub.audit("tunnel_closed").iter().any(|it| it["by"] == "device"));
 }
 
 #[tokio::test]
@@ -64,7 +64,7 @@ async fn an_altered_repeated_or_dropped_frame_closes_the_tunnel_and_runs_nothing
     }
     chat.rest().await;
     assert_eq!(host.prompts().len(), 6);
-    assert!(hub.audit("tunnel_closed").iter().any(|it| it["by"] == "host" && it["code"] == "malformed"));
+    until_logged_closed(&hub, |it| it["by"] == "host" && it["code"] == "malformed").await;
 
     let tunnel = laptop.desk().await.unwrap();
     let claim = |_| {
@@ -121,8 +121,10 @@ async fn killing_the_hub_mid_turn_and_mid_copy_loses_nothing() {
 
     hub.rig.stop(Signal::KILL);
     assert_eq!(closing(&chat.host).await, "disconnected");
+    host.until_hub("offline").await;
     host.write("work/go", "");
     hub.rig.launch(&["hub", "serve"]);
+    host.until_hub("online").await;
     assert!(copying.wait().unwrap().success() && host.read("work/file") == laptop.read("file"));
     let chat = chat.on(laptop.desk().await.unwrap());
     assert!(
@@ -130,7 +132,7 @@ async fn killing_the_hub_mid_turn_and_mid_copy_loses_nothing() {
             && chat.reply().await == "BeforeAfter"
             && host.prompts().len() == 1
     );
-    assert!(hub.audit("tunnel_closed").iter().any(|it| it["by"] == "hub" && it["code"] == "interrupted"));
+    until_logged_closed(&hub, |it| it["by"] == "hub" && it["code"] == "interrupted").await;
 
     hub.rig.stop(Signal::TERM);
     assert_eq!(closing(&chat.host).await, "hub_stopping");

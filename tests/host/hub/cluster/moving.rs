@@ -35,7 +35,7 @@ async fn an_embedded_hub_moves_in_with_its_sign_ins_machines_and_audit_log() {
     assert_eq!(hub.rig.cli(&["hub", "audit"]), audit);
 
     hub.rig.launch(&["hub", "serve"]);
-    assert!(hub.audit("tunnel_closed").iter().any(|it| it["code"] == "interrupted"));
+    until_logged_closed(&hub, |it| it["code"] == "interrupted").await;
     assert_eq!(hub.call("machine.list", json!({})).await[0]["name"], "desk");
     reach(&laptop).await;
     assert_eq!(hub.rig.cli(&["hub", "audit"])[..audit.len()], audit);
