@@ -1,6 +1,6 @@
 //! Notifications, as a push service on loopback gets and decrypts them.
 
-use std::process::Stdio;
+use std::{process::Stdio, time::Instant};
 
 use daymark::Controller;
 use rustix::process::Signal;
@@ -90,8 +90,8 @@ async fn an_ask_and_a_finished_turn_each_send_one_notification_to_those_who_may_
 }
 
 #[tokio::test]
-async fn a_conversation_in_use_is_quiet_until_an_ask_has_waited() {
-    let (mut service, rig) = Service::start(5).await;
+async fn a_conversation_is_quiet_while_it_is_in_use() {
+    let (mut service, rig) = Service::start(600).await;
     let chat = rig.chat().await;
     let phone = rig.controller().await;
     service.subscribe(&phone, 201).await;
@@ -100,17 +100,28 @@ async fn a_conversation_in_use_is_quiet_until_an_ask_has_waited() {
 
     chat.call("push.attend", json!({})).await.unwrap();
     chat.turn("say Present").await;
-    chat.call("push.attend", json!({})).await.unwrap();
     chat.turn("run echo tide").await;
     phone.call::<Value>("push.test", json!({})).await.unwrap();
-    for expected in ["test", "asked"] {
-        assert_eq!(service.next().await["news"]["type"], expected);
-    }
+    assert_eq!(service.next().await["news"]["type"], "test");
 
-    chat.call("push.attend", json!({})).await.unwrap();
     chat.host.call::<Value>("push.attend", json!({})).await.unwrap();
     chat.answer(json!({"option": "allow_once"})).await;
     assert_eq!(service.next().await["news"]["type"], "ended");
+}
+
+#[tokio::test]
+async fn an_ask_in_a_conversation_in_use_is_announced_once_it_has_waited() {
+    let (mut service, rig) = Service::start(2).await;
+    let chat = rig.chat().await;
+    service.subscribe(&chat.host, 201).await;
+    chat.turn("say Away").await;
+    assert_eq!(service.next().await["news"]["type"], "ended");
+
+    let attended = Instant::now();
+    chat.call("push.attend", json!({})).await.unwrap();
+    chat.send("run echo tide").await;
+    assert_eq!(service.next().await["news"]["type"], "asked");
+    assert!(attended.elapsed().as_secs() >= 2);
 }
 
 #[tokio::test]
