@@ -24,6 +24,7 @@ impl Day {
 
     /// Restarts the host, this time with the agent's API key.
     async fn restart_host(&mut self, settings: Value) {
+        self.rig.reset_watchdog();
         self.rig.stop(Signal::TERM);
         self.model.configure(&self.rig, self.agent, &[], settings);
         self.rig.serve();

@@ -105,7 +105,8 @@ async fn nonsense_on_the_socket_is_refused_and_leaves_no_trace() {
     ] {
         let (mut socket, _) =
             tokio_tungstenite::connect_async(format!("ws://{}/tunnel", rig.address())).await.unwrap();
-        socket.send(nonsense).await.unwrap();
+        // The host may hang up on an oversized frame before all of it has been sent.
+        let _ = socket.send(nonsense).await;
         let answers = tokio::time::timeout(TIMEOUT, socket.collect::<Vec<_>>()).await.unwrap();
         assert!(answers.iter().flatten().all(|answer| answer.is_empty() || answer.is_close()));
     }

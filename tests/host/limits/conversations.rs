@@ -1,7 +1,5 @@
 //! Limits on an agent's pipes, its past sessions and its environment.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use crate::rig::*;
@@ -73,9 +71,7 @@ async fn what_the_login_shell_prints() {
     for (over, token) in [(0, "TOKEN=given"), (1, "TOKEN=undefined")] {
         let mut rig = Rig::prepare("");
         rig.write("home/output", &("x".repeat((4 << 20) + over - report.len()) + report.as_str()));
-        // Another process writes the script, so that no forked child holds it open (ETXTBSY).
-        let write = r#"printf '#!/bin/sh\ncat ~/output\n' > "$0" && chmod +x "$0""#;
-        assert!(Command::new("sh").args(["-c", write]).arg(rig.path("shell")).status().unwrap().success());
+        write_script(&rig.path("shell"), "cat ~/output");
         rig.env.push(("SHELL", rig.path("shell").display().to_string()));
         rig.serve();
         let chat = rig.chat().await;

@@ -1,6 +1,6 @@
 //! Limits of workspaces over SSH. A script replaces a remote tool where it must stop exactly at a limit.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::fs;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
@@ -12,9 +12,7 @@ fn start(tools: &[(&str, &str)], rc: &str) -> Rig {
     let mut rig = Rig::prepare_at(Location::Ssh, "");
     fs::create_dir(rig.path("home/bin")).unwrap();
     for (name, script) in tools {
-        let path = format!("home/bin/{name}");
-        rig.write(&path, &format!("#!/bin/sh\n{script}\n"));
-        fs::set_permissions(rig.path(&path), PermissionsExt::from_mode(0o755)).unwrap();
+        write_script(&rig.path(&format!("home/bin/{name}")), script);
     }
     rig.remote().write("rc", &format!("export PATH=$HOME/bin:$PATH\n{rc}\n"));
     rig.serve();

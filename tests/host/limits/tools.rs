@@ -60,8 +60,15 @@ async fn pages_a_holders_input_and_a_task_for_the_owner() {
     let long = sized("document.write('é'.repeat(20000 + over))");
     let (rig, chat, site, _) = start("", &[("/", "Harbour"), ("/parts", &parts), ("/long", &long)]).await;
     for over in [false, true] {
-        let open =
-            |path| chat.tool("browser_open", json!({"url": site.url(&format!("{path}?{}", u8::from(over)))}));
+        // The tool waits only five seconds for a page's frames, which a busy machine may exceed.
+        let open = async |path: &str| {
+            let url = site.url(&format!("{path}?{}", u8::from(over)));
+            let mut page = chat.tool("browser_open", json!({"url": url})).await;
+            while page.contains("(still loading)") {
+                page = chat.tool("browser_look", json!({})).await;
+            }
+            page
+        };
         let page = open("/parts").await;
         assert_eq!((page.matches("| o").count(), page.contains("| …")), (49, over));
         assert_eq!((page.matches("Inner").count(), page.contains("too many frames")), (32, over));
