@@ -20,7 +20,7 @@ use crate::{
     },
 };
 
-const TIMEOUT: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Stop {
@@ -78,7 +78,7 @@ impl Stop {
         {
             ensure!(
                 began.elapsed() < TIMEOUT,
-                "The host (pid {}) was told to stop, and has not within 30 seconds.",
+                "The host (pid {}) was told to stop, and has not within a minute.",
                 before.pid
             );
             tokio::time::sleep(Duration::from_millis(20)).await;

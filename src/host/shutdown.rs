@@ -2,13 +2,19 @@
 
 use std::time::Duration;
 
-use futures_util::{FutureExt, future::join3};
+use futures_util::{FutureExt, future::join};
 use tokio::time::timeout;
 
 use super::{Host, Stop};
 
 /// Timeout for each shutdown step. The next start recovers anything unfinished.
-const STEP_TIMEOUT: Duration = Duration::from_secs(3);
+const STEP_TIMEOUT: Duration = Duration::from_secs(6);
+
+/// How long the tunnels get to close. It is short because it depends on the network.
+const TUNNEL_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// A browser gets several seconds to save its cookies. Its uploads and form text are removed only after that.
+const BROWSER_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// How long a restart waits for idle agents to end. One that is late is taken over like any other.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -25,9 +31,9 @@ impl Host {
         }
         self.admission.context.stopping.cancel();
         self.admission.connections.close();
-        let _ = timeout(STEP_TIMEOUT, self.admission.connections.wait()).await;
+        let _ = timeout(TUNNEL_TIMEOUT, self.admission.connections.wait()).await;
         if stop == Stop::ToRestart {
-            let _ = timeout(STEP_TIMEOUT, self.browsers.stop()).await;
+            let _ = timeout(BROWSER_TIMEOUT, self.browsers.stop()).await;
             return;
         }
         let _ = timeout(STEP_TIMEOUT, self.actors.interrupt()).await;
@@ -36,7 +42,7 @@ impl Host {
         finishing.close();
         let _ = timeout(STEP_TIMEOUT, finishing.wait()).await;
         let _ = timeout(STEP_TIMEOUT, self.actors.end_detached_work(&self.store)).await;
-        let ended = join3(self.keepers.end_all(), self.agents.drained(), self.browsers.stop());
-        let _ = timeout(STEP_TIMEOUT, ended).await;
+        let agents = timeout(STEP_TIMEOUT, join(self.keepers.end_all(), self.agents.drained()));
+        let _ = join(agents, timeout(BROWSER_TIMEOUT, self.browsers.stop())).await;
     }
 }
