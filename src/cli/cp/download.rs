@@ -4,7 +4,7 @@
 use std::{
     ffi::OsStr,
     fs::{File, TryLockError},
-    io::{Seek, SeekFrom, Write},
+    io::{self, Seek, SeekFrom, Write},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -36,6 +36,8 @@ pub struct Download {
     force: bool,
     /// Set once the download has begun: the version being fetched, and the id of its staging folder.
     begun: Option<(String, Uuid)>,
+    /// The background sync. It shares the partial file's lock, and can outlast the attempt that started it.
+    syncing: Option<JoinHandle<io::Result<()>>>,
 }
 
 impl Download {
@@ -43,7 +45,7 @@ impl Download {
         // Follow a symbolic link, as `cp` does.
         let target = target.canonicalize().unwrap_or(target);
         ensure!(!target.exists() || target.is_file(), "{} is not a regular file.", target.display());
-        let download = Self { remote, target, force, begun: None };
+        let download = Self { remote, target, force, begun: None, syncing: None };
         download.check_target().map(|()| download)
     }
 
@@ -107,7 +109,18 @@ impl Download {
         Ok(id)
     }
 
+    fn unwritable(&self) -> String {
+        format!("Cannot write {}, which is untouched", self.target.display())
+    }
+
+    async fn finish_sync(&mut self) -> Result<()> {
+        let synced = OptionFuture::from(self.syncing.as_mut()).await;
+        self.syncing = None;
+        synced.transpose()?.transpose().map(drop).with_context(|| self.unwritable())
+    }
+
     async fn fetch(&mut self, host: &Controller, progress: &mut CopyProgress) -> Result<()> {
+        self.finish_sync().await?;
         let (version, id) = match self.begun.clone() {
             Some(begun) => begun,
             None => {
@@ -120,12 +133,10 @@ impl Download {
                 self.begun.insert((version, id)).clone()
             }
         };
-        let unwritable = || format!("Cannot write {}, which is untouched", self.target.display());
-        let staging = Staging::open(&self.folder()?, id).with_context(unwritable)?;
-        let mut file = staging.write_part().with_context(unwritable)?;
+        let staging = Staging::open(&self.folder()?, id).with_context(|| self.unwritable())?;
+        let mut file = staging.write_part().with_context(|| self.unwritable())?;
         self.lock(&file)?;
         let mut offset = file.seek(SeekFrom::End(0))?;
-        let mut syncing = None;
         let mut feed = host.follow(self.request(Some(offset), Some(version))).await?;
         feed.widen();
         loop {
@@ -133,25 +144,22 @@ impl Download {
                 Piece::Reply(DownloadEvent::Began { size, .. }) => progress.begin(offset, size),
                 Piece::Reply(DownloadEvent::Done) => break,
                 Piece::Bytes(bytes) => {
-                    file.write_all(&bytes).with_context(unwritable)?;
+                    file.write_all(&bytes).with_context(|| self.unwritable())?;
                     offset += bytes.len() as u64;
                     progress.advance_to(offset);
                     // Syncing in the background keeps the final sync short.
                     if offset % WRITE_BACK < bytes.len() as u64
-                        && syncing.as_ref().is_none_or(JoinHandle::is_finished)
+                        && self.syncing.as_ref().is_none_or(JoinHandle::is_finished)
                     {
+                        self.finish_sync().await?;
                         let same = file.try_clone()?;
-                        OptionFuture::from(syncing.replace(spawn_blocking(move || flush::data(&same))))
-                            .await
-                            .transpose()?
-                            .transpose()
-                            .with_context(unwritable)?;
+                        self.syncing = Some(spawn_blocking(move || flush::data(&same)));
                     }
                 }
             }
         }
-        OptionFuture::from(syncing).await.transpose()?.transpose().with_context(unwritable)?;
-        flush::all(&file).with_context(unwritable)?;
+        self.finish_sync().await?;
+        flush::all(&file).with_context(|| self.unwritable())?;
         self.check_target()?;
         let over = if self.force { Replacing::Anything } else { Replacing::Nothing };
         staging
