@@ -19,7 +19,8 @@ use crate::store::{Error, Result, flush, log::disk};
 const CACHE: u64 = 1 << 20;
 /// A log of format 1 is read row by row.
 const ORIGINAL_CACHE: u64 = 16 << 20;
-const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+const LOCK_RETRY_DELAY: Duration = Duration::from_millis(20);
 /// Exists during the opening and the first reads. If damage makes it abort or hang, the next start does not
 /// try again.
 const OPENING: &str = "opening";
@@ -130,7 +131,7 @@ fn open_sled(dir: &Path, cache: u64) -> Result<sled::Db> {
             Err(Error::IndexDamaged(why))
                 if why.contains("could not acquire lock") && began.elapsed() < LOCK_TIMEOUT =>
             {
-                std::thread::sleep(LOCK_TIMEOUT / 100);
+                std::thread::sleep(LOCK_RETRY_DELAY);
             }
             opened => return opened,
         }
