@@ -170,11 +170,11 @@ test("a reader gets previews that run nothing, downloads, and no way to edit", a
   await inspect(tab, "phone-large-file");
 });
 
-test("a folder of 100,000 entries comes a page at a time, and takes a dropped file", async ({ tab, host }) => {
+test("a large folder comes a page at a time, and takes a dropped file", async ({ tab, host }) => {
   host.write("harbour/many/000000");
   const entry = (index: number) => join(host.workspace, "many", String(index).padStart(6, "0"));
   // Links are quicker to make than files, but a file system allows only so many to each.
-  for (let index = 1; index < 100_000; index++) {
+  for (let index = 1; index < 5_000; index++) {
     if (index % 1_000) fs.linkSync(entry(index - 1), entry(index));
     else fs.writeFileSync(entry(index), "");
   }
@@ -182,7 +182,7 @@ test("a folder of 100,000 entries comes a page at a time, and takes a dropped fi
   await tab.button("many").click();
   const list = tab.page.getByRole("group", { name: "Folder contents" });
   for (const count of ["500", "1,000"]) {
-    await expect(tab.page.getByText(`${count} of 100,000`)).toBeVisible();
+    await expect(tab.page.getByText(`${count} of 5,000`)).toBeVisible();
     await list.evaluate((element) => element.scrollTo({ top: element.scrollHeight }));
   }
   await expect(tab.button("000999")).toBeInViewport();

@@ -23,6 +23,8 @@ export class Folder {
   readonly state = createStore<Listed>(() => ({ total: 0 }));
   private fetching?: AbortController;
   private polling?: AbortController;
+  /** The number of entries that were listed when the user last asked for more. */
+  private wantedAfter?: number;
 
   constructor(
     private readonly connection: Connection,
@@ -49,7 +51,9 @@ export class Folder {
 
   more(): void {
     const { entries, next } = this.state.getState();
-    if (entries && next && entries.length < MAX_ENTRIES && !this.fetching) void this.fetch(entries, next, 0);
+    if (!entries || !next || entries.length >= MAX_ENTRIES) return;
+    this.wantedAfter = entries.length;
+    if (!this.fetching) void this.fetch(entries, next, 0);
   }
 
   close(): void {
@@ -67,12 +71,14 @@ export class Folder {
         entries = entries.concat(page.entries);
         after = page.next;
         listed = { ...page, entries, error: undefined };
-      } while (after && entries.length < atLeast);
+        // A refresh also brings the page that the user asked for while it ran, or that it interrupted.
+      } while (after && entries.length < Math.max(atLeast, (this.wantedAfter ?? 0) + 1));
     } catch (error) {
       listed = { entries: undefined, error };
     }
     if (signal.aborted) return;
     this.fetching = undefined;
+    this.wantedAfter = undefined;
     this.state.setState(listed);
   }
 }
