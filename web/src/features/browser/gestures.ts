@@ -93,9 +93,8 @@ export class Clicks {
   private last?: { at: Point; time: number; button: string; count: number };
 
   /** `reach` is the greatest distance between presses of one multiple click. */
-  count(at: Point, button: string, reach: number): number {
+  count(at: Point, time: number, button: string, reach: number): number {
     const { last } = this;
-    const time = Date.now();
     const again = last?.button === button && time - last.time <= MULTI_CLICK_INTERVAL && distance(last.at, at) <= reach;
     this.last = { at, time, button, count: again ? (last.count % 3) + 1 : 1 };
     return this.last.count;

@@ -18,6 +18,8 @@ export class Pointer {
   /** The buttons that are down on the page, each with its click count. */
   private readonly down = new Map<Button, number>();
   private buttons = 0;
+  /** When the latest pointer event happened, which on a busy page is well before it is handled. */
+  private time = 0;
   private readonly gestures = new Gestures({
     tap: (at) => {
       this.move(at);
@@ -52,6 +54,7 @@ export class Pointer {
       return { x: clientX - left, y: clientY - top };
     };
     const listener = (event: PointerEvent) => {
+      this.time = event.timeStamp;
       if (event.type === "pointerdown") area.setPointerCapture(event.pointerId);
       if (event.pointerType === "touch") this.touch(event, place(event));
       else this.mouse(event, place(event));
@@ -101,7 +104,7 @@ export class Pointer {
   private press(at: Point, button: Button, reach: number, modifiers?: Modifier[]): void {
     const { x, y, inside } = toPage(this.screen.view, at);
     if (!inside) return;
-    const clicks = this.clicks.count(at, button, reach);
+    const clicks = this.clicks.count(at, this.time, button, reach);
     this.down.set(button, clicks);
     this.screen.pressed = { x, y };
     this.send({ type: "down", x, y, button, clicks, modifiers });
