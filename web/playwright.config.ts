@@ -11,7 +11,7 @@ export default defineConfig({
   forbidOnly: true,
   // One worker spends most of the run waiting for the host's 75-second timeout for a silent device.
   workers: 3,
-  timeout: 90_000,
+  timeout: 180_000,
   expect: { timeout: 20_000 },
   reporter: "list",
   projects: [

@@ -275,8 +275,14 @@ const methods = {
   async "session/load"({ sessionId, mcpServers }) {
     const result = enter(sessionId, mcpServers);
     const history = lines(`${session}.session`);
-    if (start() === "late-load") setImmediate(() => history.splice(0).forEach(notify));
-    else for (const update of history) notify(start() === "slow-load" ? await sleep(100, update) : update);
+    if (start() === "late-load") {
+      // The reply and the replay leave in one write, so that no pause between them can be taken for its end.
+      process.stdout.cork();
+      setImmediate(() => {
+        history.splice(0).forEach(notify);
+        process.stdout.uncork();
+      });
+    } else for (const update of history) notify(start() === "slow-load" ? await sleep(100, update) : update);
     return result;
   },
   "session/fork"({ sessionId, mcpServers, _meta }) {

@@ -396,7 +396,8 @@ async fn ctrl_c_gets_through_a_flood_that_no_one_reads(location: Location) {
     eventually("the viewer has been left behind", || files(&rig.path("data/terminals")).len() > 5).await;
     screen.press("\x03").await;
     eventually("the flood has ended", || !is_alive(flood)).await;
-    screen.until(|screen| screen.text().trim_end().ends_with("ready>")).await;
+    screen.press("echo $((6 * 7))nd\r").await;
+    screen.shows("42nd").await;
 }
 
 async fn a_query_reaches_one_viewer_and_no_replay(location: Location) {

@@ -61,7 +61,7 @@ struct Laptop {
 }
 
 impl Laptop {
-    fn pair(host: &mut Rig, cut: u64, hold: u64) -> Self {
+    fn pair(host: &Rig, cut: u64, hold: u64) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let local = listener.local_addr().unwrap().to_string();
         let remote = host.address();
@@ -69,7 +69,6 @@ impl Laptop {
         let passed = laptop.passed.clone();
         let hold = laptop.hold.clone();
         let link = string(&host.ready["invitation"]).replace(&remote, &local);
-        host.listen = remote.clone();
         let pipe = move |mut from: TcpStream, mut to: TcpStream| {
             let passed = passed.clone();
             let hold = hold.clone();
@@ -125,9 +124,11 @@ impl Laptop {
 
 #[tokio::test]
 async fn a_gibibyte_resumes_across_a_cut_and_a_kill_in_little_memory() {
-    let mut rig = Rig::start("");
+    let mut rig = Rig::prepare("");
+    rig.listen = fixed_address();
+    rig.serve();
     let idle = rig.anonymous_memory();
-    let laptop = Laptop::pair(&mut rig, 300 * MIB, 600 * MIB);
+    let laptop = Laptop::pair(&rig, 300 * MIB, 600 * MIB);
     numbered(&laptop.rig.path("big"), 1024);
     let mut copy = laptop.cp("big", &remote(&rig, "work/"));
     let mut peak = 0f64;
@@ -160,9 +161,9 @@ async fn running_cp_again_resumes_and_ctrl_c_cancels() {
         (true, Signal::INT, 50),
         (false, Signal::INT, 50),
     ] {
-        let mut rig = Rig::start("");
+        let rig = Rig::start("");
         let size = mebibytes * MIB;
-        let laptop = Laptop::pair(&mut rig, 5 * MIB, size * 60 / 100);
+        let laptop = Laptop::pair(&rig, 5 * MIB, size * 60 / 100);
         let local = laptop.rig.path("work/file");
         let on_host = rig.path("work/file");
         numbered(if upload { &local } else { &on_host }, mebibytes);
@@ -314,9 +315,9 @@ async fn an_abandoned_part_expires(location: Location) {
 }
 
 async fn git_adds_no_part_of_an_upload_or_a_download(location: Location) {
-    let mut rig = Rig::start_at(location, "");
+    let rig = Rig::start_at(location, "");
     let work = rig.workspace().await;
-    let laptop = Laptop::pair(&mut rig, u64::MAX, MIB);
+    let laptop = Laptop::pair(&rig, u64::MAX, MIB);
     numbered(&rig.path("work/chart"), 20);
     let upload = begin(&work, 3, false).await;
     finish(&work, &upload, b"ne", b"ne").await.unwrap_err();
@@ -372,8 +373,8 @@ async fn an_upload_that_an_earlier_version_began_resumes(location: Location) {
 #[tokio::test]
 async fn cp_goes_on_by_itself_when_the_ssh_connection_drops() {
     for upload in [false, true] {
-        let mut rig = Rig::start_at(Location::Ssh, "");
-        let laptop = Laptop::pair(&mut rig, u64::MAX, 10 * MIB);
+        let rig = Rig::start_at(Location::Ssh, "");
+        let laptop = Laptop::pair(&rig, u64::MAX, 10 * MIB);
         let local = laptop.rig.path("file");
         let on_host = rig.path("work/file");
         numbered(if upload { &local } else { &on_host }, 60);
@@ -419,8 +420,8 @@ async fn a_file_that_changes_during_a_download_fails_it(location: Location) {
 }
 
 async fn cp_keeps_a_new_files_mode_writes_through_a_link_and_shares_no_part(location: Location) {
-    let mut rig = Rig::start_at(location, "");
-    let laptop = Laptop::pair(&mut rig, u64::MAX, 10 * MIB);
+    let rig = Rig::start_at(location, "");
+    let laptop = Laptop::pair(&rig, u64::MAX, 10 * MIB);
     numbered(&rig.path("key"), 20);
     fs::set_permissions(rig.path("key"), PermissionsExt::from_mode(0o700)).unwrap();
     rig.cli(&["cp", "key", &remote(&rig, "work")]);

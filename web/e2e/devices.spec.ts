@@ -9,7 +9,6 @@ test("a silent device goes offline 75 s after its last ping, and a tab with no t
   newDevice,
   network,
 }) => {
-  test.setTimeout(180_000);
   const admin = await newDevice();
   const hidden = await newDevice({ scope: "read" });
   await admin.go("#/devices");

@@ -33,7 +33,6 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
     });
 
     test("every screen is accessible and fits", async ({ newTab, host, network }) => {
-      test.setTimeout(180_000);
       const tab = await newTab();
       const visit = async (name: string, fragment: string | undefined, text: string | RegExp) => {
         if (fragment !== undefined) await tab.go(fragment);

@@ -11,7 +11,7 @@ use std::{
 use daymark::Controller;
 use serde_json::{Value, json};
 
-use super::{Rig, TIMEOUT, http, string, until};
+use super::{Rig, TIMEOUT, fixed_address, http, string, until};
 
 pub const METRICS: &str = "metrics_token = 'sixteen-letters!'";
 
@@ -38,8 +38,8 @@ impl Hub {
         let mut rig = Rig::prepare(&format!(
             "[hub]\n{config}\n[hub.email]\nsmtp = 'smtp://127.0.0.1:{port}'\nfrom = 'hub@example.com'\nsign_up = ['*@example.com']"
         ));
+        rig.listen = fixed_address();
         rig.launch(&["hub", "serve"]);
-        rig.listen = string(&rig.ready["listen"]);
         let mut hub = Self { url: format!("http://{}", rig.listen), rig, token: String::new(), mail };
         hub.token = hub.sign_in("first@example.com").await;
         hub

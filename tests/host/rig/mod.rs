@@ -10,10 +10,14 @@ pub mod tailscale;
 use std::{
     fs,
     io::{BufRead, BufReader, Write},
+    ops::Range,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Output, Stdio},
-    sync::mpsc,
+    sync::{
+        atomic::{AtomicU32, Ordering},
+        mpsc,
+    },
     time::{Duration, Instant},
 };
 
@@ -292,6 +296,22 @@ pub async fn eventually(what: &str, condition: impl Fn() -> bool) {
         assert!(began.elapsed() < TIMEOUT, "still waiting until {what}");
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
+}
+
+/// An address for a server that restarts on it. Its port is below those that the system hands out, so no other
+/// test takes it while the server is down.
+pub fn fixed_address() -> String {
+    const PORTS: Range<u32> = 12_000..20_000;
+    static TRIED: AtomicU32 = AtomicU32::new(0);
+    // Two runs at once begin at different ports.
+    let next = || std::process::id().wrapping_mul(331).wrapping_add(TRIED.fetch_add(1, Ordering::Relaxed));
+    let mut addresses = PORTS.map(|_| format!("127.0.0.1:{}", PORTS.start + next() % PORTS.len() as u32));
+    // This only binds. A listener could stay open in a process that another test forks.
+    let is_free = |address: &String| {
+        let socket = tokio::net::TcpSocket::new_v4().unwrap();
+        socket.set_reuseaddr(true).and_then(|()| socket.bind(address.parse().unwrap())).is_ok()
+    };
+    addresses.find(is_free).unwrap()
 }
 
 /// For plain HTTP on loopback.

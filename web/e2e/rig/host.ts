@@ -3,10 +3,10 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
-import { createServer, type AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { fullBrowser } from "./chromium";
+import { freePort } from "./ports";
 import { BINARY, REPOSITORY, Server } from "./server";
 
 export const AGENTS = join(REPOSITORY, "tests/agents");
@@ -33,14 +33,6 @@ export const lines = <T>(text: string) =>
     .filter(Boolean)
     .map((line) => JSON.parse(line) as T);
 
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
-
 export class Host extends Server {
   readonly workspace = join(this.root, "harbour");
   agents: Record<string, AgentConfig> = {
@@ -62,10 +54,8 @@ export class Host extends Server {
   /** Starts the host. After a stop, it starts again on the same port. */
   async start(): Promise<void> {
     fs.writeFileSync(this.config, this.toml());
-    // With a public URL, the host prints that URL rather than its port, so choose the port here.
-    if (this.publicUrl) this.port ||= await freePort();
-    const { url } = await this.launch<{ url: string }>("serve", "--listen", `127.0.0.1:${this.port}`, ...this.folders);
-    this.port ||= Number(new URL(url).port);
+    this.port ||= await freePort();
+    await this.launch("serve", "--listen", `127.0.0.1:${this.port}`, ...this.folders);
   }
 
   async cli<T = Record<string, unknown>>(...args: string[]): Promise<T[]> {
@@ -109,7 +99,11 @@ export class Host extends Server {
   }
 
   /** Every prompt that has reached the scripted agent. */
-  readonly received = () => lines<{ text: string; prompt: unknown[] }>(this.read("agent/prompts.jsonl") ?? "");
+  readonly received = () => {
+    const written = this.read("agent/prompts.jsonl") ?? "";
+    // The agent may be in the middle of writing the last line.
+    return lines<{ text: string; prompt: unknown[] }>(written.slice(0, written.lastIndexOf("\n") + 1));
+  };
   readonly prompts = () => this.received().map(({ text }) => text);
 
   read(path: string): string | undefined {

@@ -5,10 +5,11 @@ import { expect, test as base } from ".";
 import { Authority } from "./authority";
 import { fullBrowser } from "./chromium";
 import { Github } from "./github";
-import { freePort, Host } from "./host";
+import { Host } from "./host";
 import { Hub } from "./hub";
 import { Mail } from "./mail";
 import { proxy } from "./nginx";
+import { freePort } from "./ports";
 import { Visitor } from "./visitor";
 
 export { expect };

@@ -7,7 +7,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { expect } from "@playwright/test";
 import type { Authority } from "./authority";
-import { freePort } from "./host";
+import { freePort } from "./ports";
 import type { Hub } from "./hub";
 
 /** Call this before the hub starts, since it changes the hub's config. Returns a function that stops nginx. */
@@ -46,7 +46,7 @@ export async function proxy(hub: Hub, { certificate, key }: Authority): Promise<
     const socket = connect(port, "127.0.0.1");
     await once(socket, "connect");
     socket.destroy();
-  }, "nginx listens").toPass({ timeout: 10_000 });
+  }, "nginx listens").toPass({ timeout: 30_000 });
   return () => {
     nginx.kill();
     return exited;

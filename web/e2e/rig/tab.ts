@@ -54,6 +54,8 @@ export class Tab {
   /** Opens a conversation at its end, even if it has unread records further up. */
   async open(conversation: string): Promise<void> {
     await this.go(`#/c/${conversation}`);
+    // A change of fragment is announced in a later task. Until then the previous transcript is still there.
+    await this.page.evaluate(() => new Promise((resolve) => setTimeout(resolve)));
     await expect(this.page.getByRole("region", { name: "Transcript" })).toHaveAttribute("aria-busy", "false");
     await this.page.evaluate(() => document.querySelector<HTMLElement>(".jumps > :last-child")?.click());
   }
