@@ -18,6 +18,7 @@ use walkdir::WalkDir;
 const NOT_SOURCE: [&str; 5] = ["node_modules", "dist", "e2e", "test-results", "playwright-report"];
 
 fn main() -> Result<()> {
+    link_debug_builds_without_pie();
     let out = PathBuf::from(env::var_os("OUT_DIR").context("cargo sets OUT_DIR")?);
     println!("cargo::rerun-if-env-changed=DAYMARK_WEB_DIST");
     let dist = match env::var_os("DAYMARK_WEB_DIST") {
@@ -40,6 +41,16 @@ fn main() -> Result<()> {
         packed.finish()?;
     }
     Ok(())
+}
+
+/// A position-independent debug build spends most of its start-up on 400,000 relocations, and the tests start it
+/// over ten thousand times. Release builds stay position-independent.
+fn link_debug_builds_without_pie() {
+    let has = |name, word| env::var(name).is_ok_and(|value: String| value.contains(word));
+    if has("PROFILE", "debug") && has("TARGET", "linux-gnu") && !has("CARGO_CFG_TARGET_FEATURE", "crt-static")
+    {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
 }
 
 fn build(work: &Path) -> Result<PathBuf> {

@@ -42,7 +42,7 @@ mod when;
 mod workspace;
 
 use std::{
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     io::{ErrorKind, Write},
     process::ExitCode,
 };
@@ -87,8 +87,6 @@ enum Role {
         after_help = "For example: daymark completions bash > ~/.local/share/bash-completion/completions/daymark"
     )]
     Completions { shell: clap_complete::Shell },
-    #[command(hide = true)]
-    Keep { program: OsString, args: Vec<OsString> },
     #[command(hide = true)]
     KeepAgent(agent_keeper::process::Keep),
     #[command(hide = true)]
@@ -168,7 +166,13 @@ enum Command {
 pub fn main() -> ExitCode {
     #[cfg(target_env = "gnu")]
     glibc::use_built_in_lookups();
-    match run(Cli::parse()) {
+    let args: Vec<OsString> = std::env::args_os().collect();
+    let outcome = match &args[..] {
+        // Each run of git or ssh starts a keeper, and building the parser would take longer than the rest of it.
+        [_, role, dashes, program, args @ ..] if role == "keep" && dashes == "--" => keep(program, args),
+        _ => run(Cli::parse_from(args)),
+    };
+    match outcome {
         Ok(code) => code,
         // The reader of the output, such as `head`, has closed the pipe. That is not a failure.
         Err(error)
@@ -185,15 +189,14 @@ pub fn main() -> ExitCode {
     }
 }
 
+fn keep(program: &OsStr, args: &[OsString]) -> Result<ExitCode> {
+    let mut child = std::process::Command::new(program);
+    child.args(args);
+    keeper::keep(child).map(ExitCode::from).with_context(|| format!("Cannot run {}", program.display()))
+}
+
 fn run(Cli { globals, role }: Cli) -> Result<ExitCode> {
     match role {
-        Role::Keep { program, args } => {
-            let mut child = std::process::Command::new(&program);
-            child.args(args);
-            return keeper::keep(child)
-                .map(ExitCode::from)
-                .with_context(|| format!("Cannot run {}", program.display()));
-        }
         Role::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "daymark", &mut script);
