@@ -100,21 +100,38 @@ async fn a_pin_stays_hidden_after_the_browser_has_idled() {
 
 #[tokio::test]
 async fn a_password_that_a_slow_page_takes_after_the_hand_back_stays_hidden() {
-    let page = format!(
-        "{ROWS}<input type=password onfocus='tell(`focused`)' oninput='said.textContent = `(${{value}})`; tell(value)'><p id=said></p>\
+    let form = format!(
+        "{ROWS}<input type=password onfocus='tell(`focused`)' oninput='said.textContent = `(${{value}})`; tell(value)'>\
+        <input aria-label=Boat><p id=said></p>\
         <script>onbeforeinput = () => {{ const held = new XMLHttpRequest(); held.open('GET', '/held?/', false); held.send() }}</script>"
     );
-    let (rig, chat, site, _) = start("", &[("/", &page)]).await;
+    let (rig, chat, _first, _) = start("", &[("/", "Start.")]).await;
     let watcher = Watcher::of(&rig, &chat).await;
-    let mut holder = watcher.take().await.unwrap();
-    holder.click_row(0).await;
-    site.told("focused").await;
-    holder.apply(json!({"type": "text", "text": "Qx7vZk29"})).await;
-    watcher.work.call("browser.release", json!({})).await;
-    watcher.work.browser(|it| it["holder"].is_null()).await;
-    site.release();
-    site.told("Qx7vZk29").await;
-    assert_says(&chat.tool("browser_look", json!({})).await, &["([hidden])"]);
+    for (password, asks_for_help) in [("Qx7vZk29", true), ("Hx40mq7T", false)] {
+        let site = Site::serve(&[("/", &form)]);
+        let page = chat.tool("browser_open", json!({"url": site.url("/")})).await;
+        let mut holder = watcher.take().await.unwrap();
+        holder.click_row(0).await;
+        site.told("focused").await;
+        holder.apply(json!({"type": "text", "text": password})).await;
+        eventually("the page is stuck", || !site.got("/held").is_empty()).await;
+        if asks_for_help {
+            chat.begin("browser_ask_owner", json!({"task": "Sign in"})).await;
+        } else {
+            chat.begin("browser_type", json!({"ref": reference(&page, "Boat"), "text": "Petrel"})).await;
+        }
+        watcher.work.browser(|it| it["desks"][0]["parked"] == true).await;
+        watcher.work.call("browser.release", json!({})).await;
+        watcher.work.browser(|it| it["holder"].is_null() && it["desks"][0]["parked"] == asks_for_help).await;
+        site.release();
+        site.told(password).await;
+        if asks_for_help {
+            chat.answer(json!({"option": "done"})).await;
+        }
+        assert_says(&chat.result().await, &["([hidden])"]);
+    }
+    // The agent still reads what it types itself.
+    assert_says(&chat.tool("browser_press", json!({"key": "s"})).await, &["Boat = \"Petrels\""]);
 }
 
 #[tokio::test]

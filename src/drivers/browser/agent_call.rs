@@ -59,6 +59,7 @@ impl AgentCall {
             Err(waiting) => return Ok(waiting),
         };
         let _acting = self.claim_navigations(&action);
+        self.browser.change(|model| model.group(self.group_id()).agent_typing.expect(&action));
         self.act(action).await?;
         drop(input_lock);
         let mut retries = 0..3;

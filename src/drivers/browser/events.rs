@@ -232,8 +232,8 @@ impl BrowserModel {
             "Page.javascriptDialogOpening" => self.open_dialog(session, it)?,
             "Page.javascriptDialogClosed" => tab.dialog = None,
             "Runtime.bindingCalled" if it.name == "reportTitle" => tab.title = it.payload,
-            "Runtime.bindingCalled" if self.is_person_typing(group_id, id) => {
-                self.secrets.record_typing(serde_json::from_str(&it.payload).ok()?)
+            "Runtime.bindingCalled" => {
+                self.record_typing(group_id, id, serde_json::from_str(&it.payload).ok()?)
             }
             _ => {}
         }

@@ -25,6 +25,7 @@ mod secrets;
 mod sign_in;
 mod tab;
 mod transport;
+mod typing;
 mod uploads;
 mod url_policy;
 mod webdriver;

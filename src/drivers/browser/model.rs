@@ -13,6 +13,7 @@ use super::{
     chooser::Chooser,
     secrets::Secrets,
     tab::{Load, Tab},
+    typing::AgentTyping,
 };
 use crate::{
     events::{ConversationId, HoldId, hold::Holder, label},
@@ -73,6 +74,7 @@ pub struct TabGroup {
     pub asking: Arc<tokio::sync::Mutex<()>>,
     /// The id of the tab that the agent is acting in, and how.
     pub acting: Option<(u32, Acting)>,
+    pub(super) agent_typing: AgentTyping,
     /// The latest downloads that a person started, until they dismiss them.
     pub downloads: VecDeque<BrowserDownload>,
     pub problem: Option<BrowserProblem>,
@@ -149,6 +151,7 @@ impl BrowserModel {
     pub(super) fn hand_over(&mut self, group_id: GroupId) {
         let group = self.group(group_id);
         group.acting = None;
+        group.agent_typing = AgentTyping::default();
         group.tabs.iter_mut().for_each(|tab| tab.handed_over = true);
     }
 
@@ -156,14 +159,6 @@ impl BrowserModel {
     pub(super) fn acting_in(&self, group_id: GroupId, tab: u32) -> Option<Acting> {
         let (id, acting) = self.groups.get(&group_id)?.acting?;
         (id == tab).then_some(acting)
-    }
-
-    /// Whether input that a tab reports now is a person's. A slow page takes their last keys after they have left.
-    pub(super) fn is_person_typing(&self, group_id: GroupId, tab: u32) -> bool {
-        let was_handed_over = self.tabs().any(|it| it.id == tab && it.handed_over);
-        // An agent's action is not claimed while it is asking for help.
-        let agent_may_be_acting = self.is_attended(group_id) || self.acting_in(group_id, tab).is_some();
-        self.is_held(group_id) || (was_handed_over && !agent_may_be_acting)
     }
 
     /// Attributes a tab's next navigations to the agent, unless a person's may still be loading.
