@@ -11,11 +11,11 @@ use tokio::{
 use super::{Answer, Call, Duplex, Feed, Replies, Requests, Result};
 use crate::{
     drivers::{
-        ports::{Ports, listening, reset_on_close},
+        ports::{Ports, Requester, listening, reset_on_close},
         ssh::Link,
         workspaces::Workspaces,
     },
-    events::{WorkspaceId, catalogue::Catalogue},
+    events::{WorkspaceId, access::Access, catalogue::Catalogue},
     protocol::{Code, Failure, link::channel::Received, methods::*, ports::*},
 };
 
@@ -31,9 +31,13 @@ pub struct PortService {
 }
 
 impl PortService {
-    pub fn new(workspaces: Workspaces) -> Self {
+    pub fn new(workspaces: Workspaces, access: watch::Receiver<Access>) -> Self {
         let catalogue = workspaces.catalogue.clone();
-        Self { ports: Ports::new(workspaces), catalogue, connections: Semaphore::new(MAX_CONNECTIONS) }
+        Self {
+            ports: Ports::new(workspaces, access),
+            catalogue,
+            connections: Semaphore::new(MAX_CONNECTIONS),
+        }
     }
 
     async fn removed(&self, workspace: WorkspaceId) -> Failure {
@@ -51,7 +55,8 @@ impl Answer for PortList {
 impl Answer<PortService> for PortPreview {
     async fn answer(self, call: &Call, service: &PortService) -> Result<u16> {
         call.require_access(self.workspace)?;
-        service.ports.preview(self.workspace, self.port).await
+        let requester = Requester { device: call.device, relayed: call.relayed };
+        service.ports.preview(requester, self.workspace, self.port).await
     }
 }
 

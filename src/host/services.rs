@@ -127,7 +127,7 @@ pub fn build(parts: Parts) -> Services {
         list: ListService::new(store.clone()),
         log,
         phone,
-        ports: PortService::new(workspaces.clone()),
+        ports: PortService::new(workspaces.clone(), access.clone()),
         push: PushService { notifier: parts.notifier },
         receipts: Receipts::default(),
         recent_replies: Default::default(),

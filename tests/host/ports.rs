@@ -173,6 +173,18 @@ async fn the_ports_of_terminals_and_agents_are_listed_and_daymarks_own_are_refus
     }
 
     if location == Location::Ssh {
+        // A listener closes with the access of the last device that asked for it.
+        let link = rig.field(&["pair", "--scope", "read,browser"], "url");
+        let guest =
+            Workspace { host: daymark::Controller::pair(&link, "Guest").await.unwrap(), ..work.clone() };
+        let guests_own =
+            work.with(json!({"port": guest.call("port.preview", json!({"port": second})).await}));
+        assert_eq!(guest.call("port.preview", json!({"port": first})).await, preview);
+        work.refuses("port.forward", guests_own.clone(), "forbidden").await;
+        rig.cli(&["device", "grant", &guest.host.device(), "--scope", "read"]);
+        while work.host.call::<Value>("port.forward", &guests_own).await.is_err() {}
+        assert_eq!(rest_of(&mut dial(&preview).await).await.unwrap(), b"first");
+
         // With 16 newer ones, the first listener closes, and its port is no longer the host's own.
         let forward = work.with(json!({"port": preview}));
         for port in 1..=16 {

@@ -16,6 +16,7 @@ use rustix::net::sockopt::set_socket_linger;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpStream,
+    sync::watch,
 };
 
 use super::{
@@ -23,8 +24,12 @@ use super::{
     workspace::Result,
     workspaces::Workspaces,
 };
-use crate::{events::WorkspaceId, protocol::Code};
+use crate::{
+    events::{WorkspaceId, access::Access},
+    protocol::Code,
+};
 use previews::Previews;
+pub use previews::Requester;
 
 /// A server may listen on either one. Node, for example, takes whichever `localhost` resolves to first.
 pub const LOOPBACK: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
@@ -45,8 +50,8 @@ pub struct Ports {
 }
 
 impl Ports {
-    pub fn new(workspaces: Workspaces) -> Self {
-        Self { workspaces, previews: Previews::default() }
+    pub fn new(workspaces: Workspaces, access: watch::Receiver<Access>) -> Self {
+        Self { previews: Previews::new(workspaces.clone(), access), workspaces }
     }
 
     /// Fails if the port may not be reached. Returns the link to its machine, unless that is the host.
@@ -87,9 +92,9 @@ impl Ports {
     }
 
     /// Returns the port on the host's loopback at which the browser reaches a workspace's port.
-    pub async fn preview(&self, workspace: WorkspaceId, port: u16) -> Result<u16> {
+    pub async fn preview(&self, requester: Requester, workspace: WorkspaceId, port: u16) -> Result<u16> {
         match self.check(workspace, port).await? {
-            Some(_) => self.previews.open(&self.workspaces, workspace, port),
+            Some(_) => self.previews.open(requester, workspace, port),
             None => Ok(port),
         }
     }
