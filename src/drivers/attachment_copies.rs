@@ -16,18 +16,25 @@ pub fn new_folder(parent: &Path, id: AttachmentId) -> io::Result<TempDir> {
 
 /// Removes the copies of the deleted attachments from a data folder. It blocks.
 pub fn remove(data_dir: &Path, is_deleted: impl Fn(AttachmentId) -> bool) {
-    let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().collect::<Vec<_>>();
-    let mut parents = vec![data_dir.join("scratch")];
-    parents.extend(entries(&data_dir.join(agent_keeper::FOLDER)).iter().map(fs::DirEntry::path));
-    for parent in parents {
-        for entry in entries(&parent) {
-            if attachment_of(&entry.file_name().to_string_lossy()).is_some_and(&is_deleted)
-                && let Err(error) = fs::remove_dir_all(entry.path())
-            {
-                tracing::warn!("cannot remove the copy of a deleted attachment: {error}");
-            }
+    remove_in(&data_dir.join("scratch"), &is_deleted);
+    for keeper in entries(&data_dir.join(agent_keeper::FOLDER)) {
+        remove_in(&keeper.path(), &is_deleted);
+    }
+}
+
+/// Removes the copies of the deleted attachments from the folder that they were made in. It blocks.
+pub fn remove_in(parent: &Path, is_deleted: impl Fn(AttachmentId) -> bool) {
+    for entry in entries(parent) {
+        if attachment_of(&entry.file_name().to_string_lossy()).is_some_and(&is_deleted)
+            && let Err(error) = fs::remove_dir_all(entry.path())
+        {
+            tracing::warn!("cannot remove the copy of a deleted attachment: {error}");
         }
     }
+}
+
+fn entries(folder: &Path) -> Vec<fs::DirEntry> {
+    fs::read_dir(folder).into_iter().flatten().flatten().collect()
 }
 
 fn attachment_of(folder_name: &str) -> Option<AttachmentId> {

@@ -90,7 +90,10 @@ impl Keeper {
         let is_new = self.is_attached() && revision > self.instructed;
         if is_new {
             self.instructed = revision;
-            self.agent.inbox.push_back(event);
+            // A deletion concerns only the driver's snapshots.
+            if !matches!(event, Event::RecordDeleted { .. }) {
+                self.agent.inbox.push_back(event);
+            }
         }
         is_new
     }

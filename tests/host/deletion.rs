@@ -1,5 +1,7 @@
 //! A deleted record is served nowhere.
 
+use std::{fs, path::Path};
+
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -89,6 +91,38 @@ async fn the_snapshots_of_a_running_agent_keep_no_deleted_text() {
     rig.cli(&["log", "compact"]);
     eventually("no file has the text", || rig.data_files_with("hunter2").is_empty()).await;
     chat.turn("say Still here").await;
+    assert_eq!(rig.starts().len(), 1);
+}
+
+#[tokio::test]
+async fn a_deletion_that_a_crash_cut_short_still_reaches_the_agents_folder() {
+    let mut rig = Rig::start("");
+    let chat = rig.chat().await;
+    let file =
+        json!({"name": "data.bin", "mime": "application/octet-stream", "data": "/2h1bnRlcjIgYmluYXJ5"});
+    let id = chat.call("attachment.put", file).await.unwrap()["id"].take();
+    chat.call("chat.send", json!({"text": "say hunter2", "attachments": [id]})).await.unwrap();
+    chat.rest().await;
+    let copies = |rig: &Rig| {
+        let mut paths = rig.data_files_with("hunter2");
+        paths.retain(|path| path.contains("/snapshot-") || path.ends_with("data.bin"));
+        paths
+    };
+    let before = Vec::from_iter(copies(&rig).into_iter().map(|path| (fs::read(&path).unwrap(), path)));
+    assert_eq!(before.len(), 3, "two snapshots and the attachment");
+    for order in 1..=2 {
+        delete(&chat, order).await;
+    }
+
+    // This puts the folder back as it was between the commits and their effects.
+    rig.stop(Signal::KILL);
+    for (bytes, path) in before {
+        fs::create_dir_all(Path::new(&path).parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+    rig.serve();
+    eventually("no copy has the text", || copies(&rig).is_empty()).await;
+    chat.on(rig.controller().await).turn("say Still here").await;
     assert_eq!(rig.starts().len(), 1);
 }
 

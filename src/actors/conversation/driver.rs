@@ -1,6 +1,6 @@
 //! Starts the task that drives a conversation's agent, for a new agent or for one that is already running.
 
-use std::{panic::AssertUnwindSafe, time::Duration};
+use std::{panic::AssertUnwindSafe, path::Path, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use futures_util::FutureExt;
@@ -10,7 +10,10 @@ use tracing::Instrument;
 
 use super::{ConversationActor, Env, agent_resources::AgentResources};
 use crate::{
-    drivers::acp::{self, Adoption, Instruction, Instructions, Pause, Reporter, Start},
+    drivers::{
+        acp::{self, Adoption, Instruction, Instructions, Pause, Reporter, Start},
+        attachment_copies,
+    },
     events::{ConversationId, Revision, conversation::*},
     runtime::{Error, Handle},
     store::{self, Log},
@@ -66,6 +69,11 @@ impl ConversationActor {
                     backlog => break backlog?,
                 }
             };
+            if backlog.iter().any(|(_, it)| matches!(it, Instruction::Forget))
+                && let Err(error) = env.remove_deleted_copies(id, &folder.path).await
+            {
+                tracing::warn!("cannot remove the copies of deleted attachments: {error:#}");
+            }
             let prepare = |(revision, instruction)| (revision, recorder.prepare(instruction, &state));
             let backlog = backlog.into_iter().map(prepare).collect();
             let profile = env.agents.profile(&state.agent);
@@ -119,6 +127,14 @@ impl Env {
             backlog.extend(self.instruction(id, &event, state).map(|it| (revision, it)));
         }
         Ok(backlog)
+    }
+
+    /// The last host may have gone down between deleting a prompt and removing its files from a keeper's folder.
+    async fn remove_deleted_copies(&self, id: ConversationId, folder: &Path) -> Result<()> {
+        let deleted = self.store.deleted(id.into()).await?;
+        let folder = folder.to_owned();
+        let remove = move || attachment_copies::remove_in(&folder, |file| deleted.has_attachment(file));
+        Ok(tokio::task::spawn_blocking(remove).await?)
     }
 }
 

@@ -43,6 +43,7 @@ impl Event {
                 | Self::TurnStopping { .. }
                 | Self::SettingChosen { .. }
                 | Self::AskClosed { .. }
+                | Self::RecordDeleted { .. }
         )
     }
 }
