@@ -11,6 +11,9 @@ use crate::{
     store::{Cause, Store},
 };
 
+/// The most bytes of attachments that share a commit with their message. A commit is held in memory.
+const MAX_IN_ONE_COMMIT: u64 = MAX_ATTACHMENT as u64;
+
 fn no_attachment() -> Failure {
     Code::NotFound.because("This conversation has no such attachment. Attach the file again.")
 }
@@ -46,18 +49,62 @@ pub(super) async fn describe(
     Ok(attachments)
 }
 
-/// Runs the command that sends a message. Its attachments first move to the log, one at a time, unless the
-/// conversation would refuse the message.
+/// Runs the command that sends a message, and moves its attachments from the spool to the log.
 pub(super) async fn send_with(
     call: &Call,
     conversation: ConversationId,
     attachments: &[Attachment],
     send: impl Fn() -> Command + Send + Sync,
 ) -> Result<Vec<Event>> {
+    let total: u64 = attachments.iter().map(|attachment| attachment.size).sum();
+    if attachments.is_empty() {
+        call.command(conversation, send()).await
+    } else if total <= MAX_IN_ONE_COMMIT {
+        send_in_one_commit(call, conversation, attachments, send()).await
+    } else {
+        send_in_steps(call, conversation, attachments, total, send).await
+    }
+}
+
+/// Neither a crash nor a refusal can leave an attachment in the log without its message.
+async fn send_in_one_commit(
+    call: &Call,
+    conversation: ConversationId,
+    attachments: &[Attachment],
+    send: Command,
+) -> Result<Vec<Event>> {
+    let spool = call.spool();
+    let _guard = spool.lock_attachments(conversation).await;
+    let mut files: Vec<(Attachment, Data)> = Vec::new();
+    for attachment in attachments {
+        let id = attachment.id;
+        if files.iter().all(|(known, _)| known.id != id) && logged(call, conversation, id).await?.is_none() {
+            let bytes = spool.content(conversation, id).await?.ok_or_else(no_attachment)?;
+            files.push((attachment.clone(), Data(bytes)));
+        }
+    }
+    if !files.is_empty() {
+        spool.check_disk(files.iter().map(|(file, _)| file.size).sum()).await?;
+    }
+    let events = call.command(conversation, Command::SendWithFiles { files, send: Box::new(send) }).await?;
+    for attachment in attachments {
+        // The message is sent either way, and what stays in the spool expires.
+        let _ = spool.remove_attachment(conversation, attachment.id).await;
+    }
+    Ok(events)
+}
+
+/// Moves the attachments one at a time, unless the conversation would refuse the message.
+async fn send_in_steps(
+    call: &Call,
+    conversation: ConversationId,
+    attachments: &[Attachment],
+    total: u64,
+    send: impl Fn() -> Command + Send + Sync,
+) -> Result<Vec<Event>> {
     let spool = call.spool();
     let cause = Cause { command: None, origin: call.cause.id(), ..call.cause };
     let attaching = Call { caller: call.caller.clone(), cause };
-    let total: u64 = attachments.iter().map(|attachment| attachment.size).sum();
     let mut is_checked = false;
     for Attachment { id, name, mime, .. } in attachments.iter().cloned() {
         let _guard = spool.lock_attachments(conversation).await;

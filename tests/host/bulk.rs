@@ -178,12 +178,35 @@ async fn an_attachment_reaches_the_log_only_with_a_message_that_is_accepted() {
 }
 
 #[tokio::test]
+async fn an_attachment_and_its_message_are_one_commit() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    let file = json!({"name": "file", "mime": "text/plain", "data": "dGV4dA=="});
+    let id = chat.call("attachment.put", file).await.unwrap()["id"].take();
+    let actor = json!({"actor": format!("conversation/{}", chat.id)});
+    let mut pause = chat.host.watch::<Value>("actor.pause", &actor).await.unwrap();
+    pause.next().await.unwrap();
+    let step = async {
+        until(&chat.host, "actor.watch", actor.clone(), |it| it[0]["depth"] == 1).await;
+        let handled: Value = chat.host.call("actor.step", &actor).await.unwrap();
+        assert_says(&handled["events"].to_string(), &["AttachmentAdded", "MessageAccepted"]);
+    };
+    let send = chat.call("chat.send", json!({"text": "say Seen", "attachments": [id]}));
+    tokio::join!(send, step).0.unwrap();
+}
+
+#[tokio::test]
 async fn an_attachment_that_is_never_sent_expires() {
-    let rig = Rig::start("upload_expiry_seconds = 1");
+    let mut rig = Rig::start("");
     let chat = rig.chat().await;
     let id = Uuid::new_v4();
     let file = chat.with(json!({"name": "file", "mime": "text/plain", "data": "dGV4dA=="}));
     chat.host.change::<Value>(id, "attachment.put", &file).await.unwrap();
+    // A lifetime this short could end while the attachment is still being written.
+    rig.stop(rustix::process::Signal::TERM);
+    rig.configure("upload_expiry_seconds = 1");
+    rig.serve();
+    let chat = chat.on(rig.controller().await);
     eventually("the attachment has expired", || spool(&rig) == 0).await;
     let send = chat.call("chat.send", json!({"text": "Look", "attachments": [id]})).await;
     assert_eq!(send.unwrap_err().code(), "not_found");

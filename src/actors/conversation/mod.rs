@@ -152,6 +152,7 @@ impl Behaviour for ConversationActor {
             command,
             Send { .. }
                 | SendLater { .. }
+                | SendWithFiles { .. }
                 | Postpone { .. }
                 | ContinueLater { .. }
                 | DecideContinuation { .. }

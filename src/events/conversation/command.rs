@@ -70,6 +70,11 @@ pub enum Command {
         extras: Extras,
         when: When,
     },
+    /// Stores attachments in the same commit as `send`, which sends their message.
+    SendWithFiles {
+        files: Vec<(Attachment, Data)>,
+        send: Box<Command>,
+    },
     /// Gives a queued message a time, or another time.
     Postpone {
         id: MessageId,

@@ -32,6 +32,9 @@ impl Inspect for Conversation {
             Unqueue { id } | Postpone { id, .. } | Release { id } | SendNow { id, .. } => {
                 format!("message {id}")
             }
+            SendWithFiles { files, send } => {
+                format!("{}, {}", Self::summary(send), counted(files.len(), "file"))
+            }
             Rename { title: text } | Import { text, .. } => counted(text.len(), "byte"),
             Attach { id, data, .. } => format!("attachment {id}, {}", counted(data.0.len(), "byte")),
             DeleteRecord { order, .. } => format!("record {order}"),

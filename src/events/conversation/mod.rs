@@ -328,6 +328,12 @@ impl Machine for Conversation {
                 it.send(id, by, text, extras, false)?;
                 it.postpone(id, when)?;
             }
+            Command::SendWithFiles { files, send } => {
+                for (Attachment { id, name, mime, .. }, data) in files {
+                    it.attach(id, &name, &mime, data)?;
+                }
+                return Self::decide(it, *send);
+            }
             Command::Postpone { id, when } => it.postpone(id, when)?,
             Command::Release { id } => it.release(id),
             Command::ContinueLater { id, by, text, when } => it.continue_later(id, by, text, when)?,
