@@ -35,7 +35,8 @@ impl RunWorktrees<'_> {
         self.make_room().await?;
 
         let create = WorktreeCreate { workspace: self.plan.workspace, branch, base: None };
-        let made = create.answer(&self.call.step(Uuid::new_v4()), self.service).await?;
+        let made =
+            self.service.create_worktree(&self.call.step(Uuid::new_v4()), create, self.call.id()).await?;
         let Some(why) = made.setup_failure else { return Ok(made.workspace.id) };
         self.discard(made.workspace.id).await?;
         Err(Code::GitFailed.because(format!("The run's worktree could not be set up. {why}")))

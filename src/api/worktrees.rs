@@ -1,5 +1,7 @@
 //! Handlers for worktrees: creating, merging and removing them.
 
+use uuid::Uuid;
+
 use super::{
     Answer, Call, Result,
     terminals::list_terminals,
@@ -98,12 +100,51 @@ impl WorkspaceService {
 }
 
 impl WorkspaceService {
-    /// Creates a worktree, without running the set-up command.
-    pub(super) async fn add_worktree(&self, call: &Call, request: WorktreeCreate) -> Result<NewWorktree> {
+    /// Finds a registered worktree by the branch that it was created with.
+    pub(super) fn find_worktree(&self, parent: WorkspaceId, branch: &str) -> Option<WorkspaceId> {
+        let is_wanted = |it: &catalogue::Worktree| it.parent == parent && it.branch == branch;
+        let catalogue = self.workspaces.catalogue.borrow();
+        catalogue
+            .workspaces
+            .iter()
+            .find(|(_, it)| it.worktree.as_ref().is_some_and(is_wanted))
+            .map(|(&id, _)| id)
+    }
+
+    /// Creates a worktree and sets it up. `change` is as for [`Self::add_worktree`].
+    pub(super) async fn create_worktree(
+        &self,
+        call: &Call,
+        request: WorktreeCreate,
+        change: Uuid,
+    ) -> Result<NewWorktree> {
+        let NewWorktree { workspace, setup_failure: problem } =
+            self.add_worktree(call, request, change).await?;
+        let setup = self.set_up_worktree(call, workspace.id).await;
+        let setup_failure =
+            problem.into_iter().chain(setup).reduce(|first, next| format!("{first}\n\n{next}"));
+        Ok(NewWorktree { workspace, setup_failure })
+    }
+
+    /// Creates a worktree, without running the set-up command. It replaces what a crash left of an earlier
+    /// attempt with the same `change`.
+    pub(super) async fn add_worktree(
+        &self,
+        call: &Call,
+        request: WorktreeCreate,
+        change: Uuid,
+    ) -> Result<NewWorktree> {
         let WorktreeCreate { workspace: parent, branch, base } = request;
         let connection = call.workspace(parent)?.connection;
         let git = call.git(parent).await?;
-        let reserved = git.reserve_worktree(&branch, base.as_deref()).await?;
+        let mut reserved = git.reserve_worktree(&branch, base.as_deref(), change).await;
+        if reserved.as_ref().is_err_and(|failure| failure.code == Code::GitFailed)
+            && self.find_worktree(parent, &branch).is_none()
+            && git.undo_earlier_attempt(&branch, change).await?
+        {
+            reserved = git.reserve_worktree(&branch, base.as_deref(), change).await;
+        }
+        let reserved = reserved?;
         let create = async {
             let problem = git.check_out_worktree(&reserved).await?;
             let worktree = catalogue::Worktree { parent, branch, base: reserved.base.clone() };
@@ -142,11 +183,7 @@ impl Answer<WorkspaceService> for WorktreeCreate {
         if let Some(earlier) = service.created_before_restart(call).await? {
             return Ok(earlier);
         }
-        let NewWorktree { workspace, setup_failure: problem } = service.add_worktree(call, self).await?;
-        let setup = service.set_up_worktree(call, workspace.id).await;
-        let setup_failure =
-            problem.into_iter().chain(setup).reduce(|first, next| format!("{first}\n\n{next}"));
-        Ok(NewWorktree { workspace, setup_failure })
+        service.create_worktree(call, self, call.id()).await
     }
 }
 

@@ -235,6 +235,18 @@ async fn a_retry_keeps_work_in_the_worktree_and_steering_stays_in_its_turn() {
 
     let id = Uuid::new_v4();
     let params = chat.with(json!({"turn": 2, "worktree": "again"}));
+    // The first crash comes when git has made the branch and the folder, and the host has recorded neither.
+    let hook = rig.path("work/.git/hooks/post-checkout");
+    write_script(&hook, &format!("rm {hook:?}; exec sleep 600"));
+    tokio::select! {
+        ended = chat.host.change::<Value>(id, "chat.fork", &params) => panic!("{ended:?}"),
+        () = eventually("the hook runs", || !hook.exists()) => {}
+    }
+    rig.stop(Signal::KILL);
+    rig.serve();
+    let chat = chat.on(rig.controller().await);
+    assert_eq!(refusal(&chat, params.clone()).await, "git_failed", "another change leaves the branch alone");
+
     let began = rig.path("work.worktrees/again/began");
     tokio::select! {
         ended = chat.host.change::<Value>(id, "chat.fork", &params) => panic!("{ended:?}"),
@@ -251,6 +263,34 @@ async fn a_retry_keeps_work_in_the_worktree_and_steering_stays_in_its_turn() {
         pluck(&rig.cli(&["chat", "turns", &id.to_string()]), "prompt"),
         ["tool go say Done", "say Two"]
     );
+}
+
+#[tokio::test]
+async fn a_retry_uses_the_worktree_that_was_registered_before_the_fork_began() {
+    let mut rig = Rig::start("");
+    git(&rig, "work", "init");
+    git(&rig, "work", "commit --allow-empty -m First");
+    let chat = rig.chat().await;
+    chat.turn("touch one").await;
+    // A worktree that is created under the fork's id is what a crash at that step leaves.
+    let work = rig.workspace().await;
+    let attempts = ["clean", "used"].map(|branch| (Uuid::new_v4(), branch));
+    for (id, branch) in attempts {
+        work.host.change::<Value>(id, "worktree.create", work.with(json!({"branch": branch}))).await.unwrap();
+    }
+    rig.stop(Signal::KILL);
+    rig.write("work.worktrees/used/mine", "Mine");
+    rig.serve();
+
+    let host = rig.controller().await;
+    let mut warnings = Vec::new();
+    for (id, branch) in attempts {
+        let params = chat.with(json!({"turn": 1, "worktree": branch}));
+        warnings.push(host.change::<Value>(id, "chat.fork", params).await.unwrap()["warnings"].take());
+    }
+    assert!(warnings[0] == json!([]) && rig.path("work.worktrees/clean/one").exists(), "{warnings:?}");
+    assert_says(&string(&warnings[1][0]), &["may not have all"]);
+    assert_eq!(rig.read("work.worktrees/used/mine"), "Mine");
 }
 
 async fn a_forks_worktree_has_the_files_as_they_were(location: Location) {

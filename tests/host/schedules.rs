@@ -165,10 +165,17 @@ async fn a_set_up_that_was_cut_runs_again_and_old_worktrees_without_work_are_rem
     let script = format!("echo >> '{began}'; until [ -e '{go}' ]; do sleep 0.05; done");
     rig.configure(&format!("login_shell = false\nworktree_setup = {}", json!(["sh", "-c", script])));
     make_repository(&rig);
+    // The first crash comes when git has made the branch, and the second during the set-up.
+    let hook = rig.path("work/.git/hooks/reference-transaction");
+    write_script(&hook, &format!("[ $1 = committed ] || exit 0; rm {hook:?}; exec sleep 600"));
     rig.serve();
     let id = rig.field(&add_args(EVERY_SECOND, &["--worktree", "say Done"]), "id");
-    eventually("the set-up has begun", || !rig.read("began").is_empty()).await;
+    eventually("the hook runs", || !hook.exists()).await;
     rig.cli(&["schedule", "pause", &id]);
+    rig.stop(Signal::KILL);
+    rig.serve();
+    eventually("the set-up has begun", || !rig.read("began").is_empty()).await;
+    assert_eq!(rig.path("work.worktrees").read_dir().unwrap().count(), 1);
     rig.stop(Signal::KILL);
     rig.write("go", "");
     rig.serve();

@@ -232,9 +232,23 @@ impl Forking<'_> {
         files: SnapshotId,
     ) -> Result<(WorkspaceId, Vec<String>)> {
         let Self { request, call, service, .. } = *self;
-        let create = WorktreeCreate { workspace, branch, base: None };
-        let made = service.catalogue.add_worktree(&call.step(Uuid::new_v4()), create).await?;
-        let worktree = made.workspace.id;
+        let (worktree, problem) = match service.catalogue.find_worktree(workspace, &branch) {
+            // The host went down after it registered the worktree, and before the fork began.
+            Some(earlier) if call.git(workspace).await?.is_left_by(&branch, call.id()).await => {
+                let losses = WorktreeLosses { workspace: earlier }.answer(call, &service.catalogue).await?;
+                if !losses.sentences().is_empty() {
+                    let doubt = "The host restarted, so the worktree may not have all of that turn's files.";
+                    return Ok((earlier, vec![doubt.into()]));
+                }
+                (earlier, None)
+            }
+            _ => {
+                let create = WorktreeCreate { workspace, branch, base: None };
+                let made =
+                    service.catalogue.add_worktree(&call.step(Uuid::new_v4()), create, call.id()).await?;
+                (made.workspace.id, made.setup_failure)
+            }
+        };
         let left_out = match service.turns.copy_files(call, request.conversation, files, worktree).await {
             Ok(left_out) => left_out,
             Err(mut failure) => {
@@ -249,7 +263,7 @@ impl Forking<'_> {
         let missing = (!paths.is_empty()).then(|| {
             format!("The checkpoint left out some paths, which may differ here: {}.", paths.join(", "))
         });
-        Ok((worktree, made.setup_failure.into_iter().chain(missing).collect()))
+        Ok((worktree, problem.into_iter().chain(missing).collect()))
     }
 
     /// Returns the agent's own fork of its session, or `None` if it needs a recap.

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use super::{Git, Result, git_failure};
+use uuid::Uuid;
+
+use super::{Git, MAX_OUTPUT, Result, command_failure, git_failure};
 use crate::protocol::{Code, git::*};
 
 /// The suffix of the folder that holds a repository's worktrees.
@@ -26,6 +28,9 @@ pub struct Reserved {
 pub(super) struct WorktreeEntry {
     pub folder: String,
     pub locked: bool,
+    branch: Option<String>,
+    /// git has not finished checking it out.
+    is_partial: bool,
 }
 
 impl Git {
@@ -33,7 +38,15 @@ impl Git {
     pub(super) async fn worktrees(&self) -> Result<Vec<WorktreeEntry>> {
         let entry = |record: &str| {
             let folder = record.lines().next()?.strip_prefix("worktree ")?.into();
-            Some(WorktreeEntry { folder, locked: record.lines().any(|line| line.starts_with("locked")) })
+            Some(WorktreeEntry {
+                folder,
+                locked: record.lines().any(|line| line.starts_with("locked")),
+                branch: record
+                    .lines()
+                    .find_map(|line| line.strip_prefix("branch refs/heads/"))
+                    .map(Into::into),
+                is_partial: record.lines().any(|line| line == "locked initializing"),
+            })
         };
         Ok(self.read(&["worktree", "list", "--porcelain"]).await?.split("\n\n").filter_map(entry).collect())
     }
@@ -64,7 +77,8 @@ impl Git {
         }
     }
 
-    pub async fn reserve_worktree(&self, branch: &str, base: Option<&str>) -> Result<Reserved> {
+    /// `change` is the id of the change that needs the worktree, which is the same when it is retried.
+    pub async fn reserve_worktree(&self, branch: &str, base: Option<&str>, change: Uuid) -> Result<Reserved> {
         self.check_name(branch).await?;
         let (base, head) = self.resolve_base(base).await?;
         let (parent, prefix) = tokio::try_join!(
@@ -77,7 +91,7 @@ impl Git {
             )));
         }
         let folder = self.make_folder(&parent, branch).await?;
-        if let Err(failure) = self.run(&["branch", "--no-track", "--", branch, &head]).await {
+        if let Err(failure) = self.create_marked_branch(branch, &head, change).await {
             let _ = self.run_tool_on(&["rmdir"], &folder).await;
             self.remove_container(&folder).await;
             return Err(failure);
@@ -86,10 +100,54 @@ impl Git {
         Ok(Reserved { branch: branch.into(), base, path, folder, parent })
     }
 
+    /// Puts the change's id in the branch's reflog, in the same step that creates the branch.
+    async fn create_marked_branch(&self, branch: &str, head: &str, change: Uuid) -> Result {
+        let args = ["branch", "--no-track", "--create-reflog", "--", branch, head];
+        let identity =
+            [("GIT_COMMITTER_NAME", "Daymark".to_owned()), ("GIT_COMMITTER_EMAIL", change.to_string())];
+        let program = self.program(&args, &[]).await?.with(identity);
+        let finished = program.finish_leaving_children(MAX_OUTPUT).await?;
+        if finished.code == Some(0) { Ok(()) } else { Err(command_failure(&args, &finished)) }
+    }
+
+    /// Whether an earlier attempt at this change created the branch, and the branch has not moved since.
+    pub async fn is_left_by(&self, branch: &str, change: Uuid) -> bool {
+        let name = format!("refs/heads/{branch}");
+        let args = ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %ge", &name, "--"];
+        let Ok(reflog) = self.read(&args).await else { return false };
+        let oldest = reflog.lines().last().and_then(|entry| entry.split_once(' '));
+        oldest.is_some_and(|(start, maker)| {
+            maker == change.to_string() && reflog.lines().all(|entry| entry.starts_with(start))
+        })
+    }
+
+    /// Removes the branch and the folder that a crash left of a change's worktree, unless that would lose
+    /// something. Returns whether it did.
+    pub async fn undo_earlier_attempt(&self, branch: &str, change: Uuid) -> Result<bool> {
+        if !self.is_left_by(branch, change).await {
+            return Ok(false);
+        }
+        let first_folder = folder_for(&self.read(&["rev-parse", "--show-toplevel"]).await?, branch);
+        let Some(entry) = self.worktrees().await?.into_iter().find(|it| it.branch.as_deref() == Some(branch))
+        else {
+            let _ = self.run_tool_on(&["rmdir"], &first_folder).await;
+            return self.run(&["branch", "--delete", "--force", "--", branch]).await.map(|_| true);
+        };
+        // The user may have checked the branch out in a folder of their own.
+        if !entry.folder.starts_with(&first_folder) {
+            return Ok(false);
+        }
+        let status = ["status", "--porcelain", "--ignored", "--untracked-files=normal"];
+        if !entry.is_partial && (entry.locked || !self.at(&entry.folder).read(&status).await?.is_empty()) {
+            return Ok(false);
+        }
+        self.remove_unfinished(branch, &entry.folder).await.map(|()| true)
+    }
+
     /// Creates a folder with an unused name. The branches `feat/b` and `feat-b` would otherwise collide.
     async fn make_folder(&self, parent: &str, branch: &str) -> Result<String> {
         let container = format!("{parent}{CONTAINER_SUFFIX}");
-        let name = format!("{container}/{}", branch.replace('/', "-"));
+        let name = folder_for(parent, branch);
         let known = self.worktrees().await?;
         self.run_tool_on(&["mkdir", "-p"], &container).await?;
         for number in 1..=MAX_NAMES {
@@ -132,6 +190,10 @@ impl Git {
 
     /// Removes whatever exists of a worktree that could not be finished.
     pub async fn undo_worktree(&self, Reserved { branch, folder, .. }: &Reserved) -> Result {
+        self.remove_unfinished(branch, folder).await
+    }
+
+    async fn remove_unfinished(&self, branch: &str, folder: &str) -> Result {
         self.run_tool_on(&["rm", "-rf"], folder).await?;
         // This fails if git never registered it. The second `--force` overrides an unfinished
         // checkout's lock.
@@ -147,4 +209,9 @@ impl Git {
             let _ = self.run_tool_on(&["rmdir"], container).await;
         }
     }
+}
+
+/// The first choice of folder for a branch's worktree. `parent` is the top folder of the checkout.
+fn folder_for(parent: &str, branch: &str) -> String {
+    format!("{parent}{CONTAINER_SUFFIX}/{}", branch.replace('/', "-"))
 }
