@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     config,
-    drivers::{binary, folders::resolve_folder},
+    drivers::{binary, folders::resolve_folder, inherited},
     events::access::Grant,
     host::{Host, Setup, Stop},
     http,
@@ -70,6 +70,9 @@ impl Serve {
             let _ = rustix::process::setsid();
         }
         let signalled = prepare_process(DESCRIPTORS, self.unattended.then(|| context.data.trace_file()))?;
+        if let Err(error) = inherited::reap_children() {
+            tracing::warn!("cannot watch the last host's children: {error}");
+        }
         let served = self.serve(context, signalled).await;
         served.inspect_err(|error| {
             if self.unattended {

@@ -14,6 +14,7 @@ pub mod environment;
 pub mod folders;
 pub mod git;
 pub mod github;
+pub mod inherited;
 pub mod keeper;
 pub mod net;
 pub mod phone;

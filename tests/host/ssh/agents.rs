@@ -108,11 +108,18 @@ async fn a_restart_names_and_interrupts_only_the_turn_over_ssh() {
         chat.send("say Working\nwait never").await;
         chat.until_record("text", "Working").await;
     }
+    let mut find = std::process::Command::new("pgrep");
+    let found = find.args(["-P", &rig.ready["pid"].to_string(), "-f", "keep -- ssh"]).output().unwrap();
+    let sessions =
+        Vec::from_iter(String::from_utf8_lossy(&found.stdout).lines().map(|pid| pid.parse::<i32>().unwrap()));
+    assert!(!sessions.is_empty());
     let interrupted = list(&rig.cli(&["restart"])[0]["interrupted"]);
     assert_eq!(pluck(&interrupted, "conversation"), [remote.id.as_str()]);
     let host = rig.controller().await;
     assert_eq!(remote.on(host.clone()).rest().await["state"], "interrupted");
     eventually("its agent has ended", || !is_alive(rig.starts()[0])).await;
+    eventually("no keeper of ssh is left, even as a zombie", || !sessions.iter().copied().any(is_alive))
+        .await;
     assert_eq!(local.on(host).until(|_| true).await["state"], "running");
 }
 
