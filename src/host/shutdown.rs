@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use futures_util::{FutureExt, future::join};
+use futures_util::future::join;
 use tokio::time::timeout;
 
 use super::{Host, Stop};
@@ -16,8 +16,10 @@ const TUNNEL_TIMEOUT: Duration = Duration::from_secs(3);
 /// A browser gets several seconds to save its cookies. Its uploads and form text are removed only after that.
 const BROWSER_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// How long a restart waits for idle agents to end. One that is late is taken over like any other.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
+/// How long a restart waits to record that idle agents end. One that is late is taken over like any other.
+const EVICTION_TIMEOUT: Duration = Duration::from_secs(8);
+/// How long it then waits for them to exit, which they also do without a host.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 impl Host {
     /// Closes the tunnels and ends the browsers. Unless the host is restarting, it also records each running
@@ -27,7 +29,8 @@ impl Host {
         self.actors.refuse_new_work();
         if stop == Stop::ToRestart {
             // The next host starts these again when they are needed, with its own config and environment.
-            let _ = timeout(IDLE_TIMEOUT, self.agents.end_idle().then(|()| self.keepers.ended())).await;
+            let _ = timeout(EVICTION_TIMEOUT, self.agents.end_idle()).await;
+            let _ = timeout(EXIT_TIMEOUT, self.keepers.ended()).await;
         }
         self.admission.context.stopping.cancel();
         self.admission.connections.close();
