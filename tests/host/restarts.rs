@@ -92,7 +92,7 @@ async fn the_reply_goes_on_whole_with_its_asks_and_its_queue() {
 
     // The agent was started by an earlier host, and still ends with this one.
     assert!(rig.stop(Signal::TERM).success());
-    assert!(!is_alive(rig.starts()[0]) && keepers(&rig).is_empty());
+    eventually("the agent has ended", || !is_alive(rig.starts()[0]) && keepers(&rig).is_empty()).await;
 }
 
 #[tokio::test]

@@ -76,7 +76,9 @@ async fn runs_never_overlap_and_go_on_after_a_crash() {
     assert_eq!(rig.field(&["schedule", "pause", &id], "paused"), "requested");
     let runs = list(&until_schedule(&rig, |it| it["runs"][0]["outcome"].is_string()).await["runs"]);
     assert_eq!(runs[0]["outcome"], "completed");
-    assert_eq!((rig.cli(&["chat", "list"]).len(), rig.prompts().len()), (runs.len(), runs.len()));
+    // A schedule lists only its last ten runs.
+    let conversations = rig.cli(&["chat", "list"]).len();
+    assert_eq!((rig.prompts().len(), runs.len()), (conversations, conversations.min(10)));
 }
 
 #[tokio::test]
@@ -84,12 +86,14 @@ async fn repeated_failures_pause_a_schedule_and_notify() {
     let (mut service, rig) = Service::start(60).await;
     service.subscribe(&rig.controller().await, 201).await;
     let id = rig.field(&add_args(EVERY_SECOND, &["fail Broken"]), "id");
-    let sent = loop {
+    // The news of a run's conversation may come before or after that of its schedule.
+    let mut next_of_schedule = async || loop {
         let sent = service.next().await;
         if sent["news"]["type"] != "ended" {
             break sent;
         }
     };
+    let sent = next_of_schedule().await;
     assert_eq!(sent["news"], json!({"type": "schedule_paused", "schedule": id}));
     assert_eq!(sent["title"], "fail Broken");
     let paused = rig.cli(&["schedule", "list"]).remove(0);
@@ -98,7 +102,7 @@ async fn repeated_failures_pause_a_schedule_and_notify() {
 
     rig.cli(&["workspace", "remove", "work"]);
     rig.fails(&["schedule", "run", &id], &["could not start", "not registered"]);
-    assert_eq!(service.next().await["news"], json!({"type": "run_failed", "schedule": id}));
+    assert_eq!(next_of_schedule().await["news"], json!({"type": "run_failed", "schedule": id}));
 }
 
 #[tokio::test]

@@ -1,12 +1,12 @@
 //! Agents on another machine.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::fs;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use super::{nothing_is_left, pid, start};
+use super::{pid, reconnect, start};
 use crate::{browser::servers, rig::*};
 
 #[tokio::test]
@@ -47,18 +47,14 @@ async fn an_agent_is_found_by_the_login_shell_there_and_its_variables_are_in_no_
     rig.fails(&["chat", "new", "--agent", "mine", "--workspace", &work], &["my-agent", "not found on far"]);
 
     fs::create_dir(rig.path("home/tools")).unwrap();
-    let agent = format!(
-        "#!/bin/sh\nexec {:?} {AGENTS}/scripted.mjs {:?}\n",
-        which::which("node").unwrap(),
-        rig.path("agent")
-    );
-    rig.write("home/tools/my-agent", &agent);
-    fs::set_permissions(rig.path("home/tools/my-agent"), PermissionsExt::from_mode(0o755)).unwrap();
+    let agent =
+        format!("exec {:?} {AGENTS}/scripted.mjs {:?}", which::which("node").unwrap(), rig.path("agent"));
+    write_script(&rig.path("home/tools/my-agent"), &agent);
     rig.write("home/.profile", "echo Good morning\nexport PATH=$HOME/tools:$PATH GREETING='two\nlines'\n");
     // Whichever shell the user who runs the tests has.
     rig.remote().append("rc", "export SHELL=/bin/sh");
     rig.remote().cut();
-    nothing_is_left(rig.remote()).await;
+    reconnect(&rig).await;
     let has_it =
         |args: &[&str]| rig.cli(args).iter().any(|it| it["name"] == "mine" && it["available"] == true);
     assert!(has_it(&["agent", "list", "--workspace", &work]) && !has_it(&["agent", "list"]));

@@ -6,7 +6,7 @@ use daymark::Controller;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::{nothing_is_left, pid, start};
+use super::{nothing_is_left, pid, reconnect, start};
 use crate::{rig::*, screen::Screen};
 
 #[tokio::test]
@@ -123,8 +123,7 @@ async fn a_connection_that_is_gone_never_falls_back_to_the_host() {
 fn a_refused_connection_says_why_and_never_prompts() {
     let mut rig = Rig::prepare_at(Location::Ssh, "");
     let askpass = rig.path("askpass");
-    rig.write("askpass", "#!/bin/sh\ntouch \"$0.ran\"\n");
-    fs::set_permissions(&askpass, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    write_script(&askpass, r#"touch "$0.ran""#);
     rig.env.extend([("SSH_ASKPASS", askpass.display().to_string()), ("SSH_ASKPASS_REQUIRE", "force".into())]);
     rig.launch(&["serve"]);
     let (remote, check) = (rig.remote(), ["workspace", "check", "far"]);
@@ -156,9 +155,7 @@ async fn a_dropped_link_fails_what_was_under_way_and_the_next_call_reconnects() 
     let rig = start("");
     let work = rig.workspace().await;
     crate::git::git(&rig, "work", "init");
-    rig.write("work/.git/hooks/pre-commit", "#!/bin/sh\necho $$ > ../hook; exec sleep 600\n");
-    let hook = rig.path("work/.git/hooks/pre-commit");
-    fs::set_permissions(hook, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    write_script(&rig.path("work/.git/hooks/pre-commit"), "echo $$ > ../hook; exec sleep 600");
     let terminal = work.terminal("echo $$ > ../shell; echo ready; exec sleep 600").await;
     let mut screen = Screen::attach(&work.host, &terminal, json!({"after": 0})).await;
     screen.shows("ready").await;
@@ -188,6 +185,7 @@ async fn an_upload_and_a_download_resume_on_a_new_link() {
     crate::transfers::finish(&work, &transfer, &bytes[..70_001], b"").await.unwrap_err();
     rig.remote().cut();
     nothing_is_left(rig.remote()).await;
+    reconnect(&rig).await;
     // Only what is missing is sent, so the beginning can only come from the first try.
     let rest = [&vec![0; 70_001], &bytes[70_001..]].concat();
     crate::transfers::finish(&work, &transfer, &rest, &bytes).await.unwrap();
@@ -197,6 +195,7 @@ async fn an_upload_and_a_download_resume_on_a_new_link() {
         first(&work.host, "transfer.download", work.with(json!({"path": "target"}))).await["version"].take();
     rig.remote().cut();
     nothing_is_left(rig.remote()).await;
+    reconnect(&rig).await;
     let resume = work.with(json!({"path": "target", "offset": 70_001, "version": version}));
     let mut feed = work.host.watch::<Value>("transfer.download", resume).await.unwrap();
     let mut got = Vec::new();
@@ -261,6 +260,7 @@ async fn what_ignores_a_hang_up_survives_a_dropped_link_but_not_the_removal_of_i
     let kept = scopeguard::guard(pid(&rig, "work/kept").await, kill);
     rig.remote().cut();
     until(&work.host, "terminal.list", json!({}), |all| all[0]["state"] == "ended").await;
+    reconnect(&rig).await;
 
     work.terminal(&script("doomed")).await;
     let doomed = pid(&rig, "work/doomed").await;

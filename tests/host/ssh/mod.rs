@@ -14,6 +14,11 @@ async fn pid(rig: &Rig, name: &str) -> i32 {
     rig.read(name).trim().parse().unwrap()
 }
 
+/// Waits for a new link after a cut. A call fails if it comes before the host has noticed the cut.
+async fn reconnect(rig: &Rig) {
+    eventually("SSH works again", || rig.run(&["workspace", "check", "far"], b"").status.success()).await;
+}
+
 async fn nothing_is_left(remote: &Remote) {
     eventually("every connection has closed", || remote.open_connections() == 0).await;
     eventually("no file of Daymark's is left", || {
