@@ -1,12 +1,16 @@
 // Tests notifications from the host, through a push service and the service worker, to the tab that a tap opens.
 
 import { test as direct } from "./rig";
-import { INSECURE_NAME } from "./rig/chromium";
+import { fullBrowser, INSECURE_NAME } from "./rig/chromium";
 import { expect, test as hubTest } from "./rig/hubFixtures";
 import { PushService } from "./rig/push";
 import type { Tab } from "./rig/tab";
 
 const test = hubTest.extend<{ push: PushService }>({
+  launchOptions: [
+    ({ launchOptions }, use) => use({ ...launchOptions, executablePath: fullBrowser.executablePath }),
+    { scope: "worker" },
+  ],
   serviceWorkers: "allow",
   // eslint-disable-next-line no-empty-pattern -- Playwright reads the dependencies from this pattern.
   async push({}, use) {

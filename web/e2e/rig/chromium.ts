@@ -26,5 +26,5 @@ export const launchOptions = {
   ],
 };
 
-/** The full browser, for what the headless shell lacks: passkeys, notifications, and use by an agent. */
+/** The full browser, for what the headless shell lacks: notifications, installing, and use by an agent. */
 export const fullBrowser = { ...launchOptions, executablePath: find("chromium") };

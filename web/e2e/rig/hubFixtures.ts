@@ -3,7 +3,7 @@
 import type { BrowserContext, BrowserContextOptions } from "@playwright/test";
 import { expect, test as base } from ".";
 import { Authority } from "./authority";
-import { fullBrowser } from "./chromium";
+import { launchOptions } from "./chromium";
 import { Github } from "./github";
 import { Host } from "./host";
 import { Hub } from "./hub";
@@ -46,7 +46,7 @@ export const test = base.extend<Fixtures, { authority: Authority }>({
   ],
 
   launchOptions: [
-    ({ authority }, use) => use({ ...fullBrowser, args: [...fullBrowser.args, authority.chromiumFlag] }),
+    ({ authority }, use) => use({ ...launchOptions, args: [...launchOptions.args, authority.chromiumFlag] }),
     { scope: "worker" },
   ],
 
