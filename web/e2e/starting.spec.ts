@@ -95,6 +95,18 @@ test("an offered folder is added by a tap, and a start that fails can be edited"
   await tab.button("Use this folder").click();
   await expect(tab.page.getByRole("radio", { name: "tide & time" })).toBeChecked();
 
+  // The box suggests files and takes dropped ones, as a conversation's does.
+  await tab.firstPrompt.fill("@READ");
+  await expect(tab.page.getByRole("option", { name: "@README.md" })).toBeVisible();
+  await tab.firstPrompt.press("Tab");
+  await expect(tab.firstPrompt).toHaveValue("@README.md ");
+  await tab.firstPrompt.evaluate((field) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File(["noon"], "tides.txt"));
+    field.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+  });
+  await expect(tab.button("Remove tides.txt")).toBeVisible();
+
   await tab.firstPrompt.fill("say Hello");
   await tab.page.getByLabel("Begin in a new worktree").check();
   await tab.page.getByLabel("New branch").fill("two..dots");
@@ -106,6 +118,7 @@ test("an offered folder is added by a tap, and a start that fails can be edited"
   await tab.page.getByLabel("New branch").fill("");
   await tab.firstPrompt.press("Enter");
   await expect(tab.records("agent")).toHaveText("Hello");
+  await expect(tab.records("user")).toContainText("tides.txt");
   await expect(tab.state).toHaveText("Idle");
   await expect(tab.page.locator(".facts").first()).toContainText("say-hello");
   expect(await host.cli("chat", "list")).toHaveLength(1);
