@@ -128,6 +128,24 @@ test.describe("on a phone", () => {
     await tab.button("Redo", tab.dialog).tap();
     await expect(tab.button("Undo turn 1")).toBeVisible();
     expect(host.read("harbour/src/tides.ts")).toBe(table({ Leith: 1, Ullapool: 2 }));
+
+    // A sheet stays when the row that opened it leaves the list.
+    const firstTurn = tab.record(1).or(tab.page.locator('.turn-end[data-turn="1"]'));
+    const scrollAway = () =>
+      expect
+        .poll(async () => {
+          await tab.page.evaluate(() => document.querySelector<HTMLElement>(".jumps > :last-child")?.click());
+          return firstTurn.count();
+        })
+        .toBe(0);
+    await tab.button("Undo turn 1").tap();
+    await host.send(conversation, "many 60");
+    await scrollAway();
+    await tab.button("Cancel", tab.dialog).tap();
+    await tab.transcript.press("Home");
+    await tab.button("Message actions", tab.record(1)).tap();
+    await scrollAway();
+    await expect(tab.button("Copy", tab.dialog)).toBeVisible();
   });
 });
 

@@ -1,6 +1,5 @@
 // What a finished turn changed, on the line that ends it: the figures, which open its diff, and Undo.
 
-import { useState } from "react";
 import { useStore } from "zustand";
 import { setPlace } from "../changes/place";
 import { useCan, useQuery } from "../host/hooks";
@@ -35,7 +34,8 @@ function Controls({ transcript, conversation, ending, prompt }: Props & { transc
   const route = useRoute();
   // The prompt of a long turn may not be loaded, and one that was deleted carries nothing.
   const undoneAt = useStore(transcript.view, (view) => (prompt ? 0 : lastUndo(view)));
-  const [undos, setUndos] = useState(0);
+  const scope = useTranscriptScope();
+  const undos = useStore(scope.undos);
   const params = prompt ? null : { conversation, order: ending.turn };
   const listed = useQuery("turn.list", params, ending.revision + undoneAt + undos).value?.turns[0];
   const { number: turn, changes } = prompt ?? listed ?? {};
@@ -63,10 +63,9 @@ function Controls({ transcript, conversation, ending, prompt }: Props & { transc
       </a>
       <UndoButton
         className="button small quiet"
-        conversation={conversation}
         turn={turn}
         undone={undone}
-        onDone={() => setUndos(undos + 1)}
+        onChoose={(target) => scope.showSheet({ type: "undo", target })}
       />
     </>
   );

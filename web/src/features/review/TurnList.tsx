@@ -1,17 +1,18 @@
 // Lists the files that one turn changed, or the turns since the last review, or the whole conversation.
 
 import { CheckCheck } from "lucide-react";
+import { useState } from "react";
 import { ChangedRows } from "../changes/FileRows";
 import { t } from "../../core/i18n";
 import { number } from "../../core/i18n/format";
-import type { TurnFile, TurnFiles } from "../../core/protocol/types";
+import type { TurnFile, TurnFiles, UndoTarget } from "../../core/protocol/types";
 import { truncateText } from "../../core/protocol/utf8";
 import { Empty } from "../../ui/Page";
 import { PendingResult } from "../../ui/Split";
 import { Figures } from "./Figures";
 import { LeftOutList } from "./LeftOutList";
 import { TurnLink } from "./TurnLink";
-import { UndoButton } from "./UndoButton";
+import { LazyUndoSheet, UndoButton } from "./UndoButton";
 import { useViewed } from "./useReviews";
 import type { Turns } from "./useTurns";
 import "./review.css";
@@ -25,6 +26,7 @@ export function TurnList({ turns }: { turns: Turns }) {
   const { conversation, choice, files, markReviewed } = turns;
   const turn = turns.listed.find((it) => it.number === choice);
   const undoable = files && turn?.changes?.files ? turn : undefined;
+  const [undoing, setUndoing] = useState<UndoTarget>();
   return (
     <>
       <Chooser turns={turns} />
@@ -38,10 +40,9 @@ export function TurnList({ turns }: { turns: Turns }) {
             {undoable && (
               <UndoButton
                 className="button"
-                conversation={conversation}
                 turn={undoable.number}
                 undone={undoable.changes?.undone ?? null}
-                onDone={turns.refresh}
+                onChoose={setUndoing}
               />
             )}
             {markReviewed && (
@@ -52,6 +53,14 @@ export function TurnList({ turns }: { turns: Turns }) {
             )}
           </div>
         </div>
+      )}
+      {undoing && (
+        <LazyUndoSheet
+          conversation={conversation}
+          target={undoing}
+          onDone={turns.refresh}
+          onClose={() => setUndoing(undefined)}
+        />
       )}
     </>
   );

@@ -18,25 +18,22 @@ import { useTranscriptScope } from "./context";
 import { fetchWhole } from "./fullText";
 
 export function RecordMenu({ entry }: { entry: Entry }) {
-  const [open, setOpen] = useState(false);
-  if (!useTranscriptScope().transcript) return null;
+  const scope = useTranscriptScope();
+  if (!scope.transcript) return null;
   return (
-    <>
-      <IconButton
-        className="record-menu"
-        icon={EllipsisVertical}
-        label={t("transcript.actions")}
-        onClick={() => setOpen(true)}
-      />
-      {open && <Actions entry={entry} onClose={() => setOpen(false)} />}
-    </>
+    <IconButton
+      className="record-menu"
+      icon={EllipsisVertical}
+      label={t("transcript.actions")}
+      onClick={() => scope.showSheet({ type: "record", entry })}
+    />
   );
 }
 
 /** How many characters of a record the delete confirmation shows. */
 const MAX_EXCERPT = 160;
 
-function Actions({ entry, onClose }: { entry: Entry; onClose: () => void }) {
+export function RecordSheet({ entry, onClose }: { entry: Entry; onClose: () => void }) {
   const { record } = entry;
   const { conversation, transcript } = useTranscriptScope();
   const online = useOnline();

@@ -14,6 +14,7 @@ import { useVisible } from "../../ui/useVisible";
 import { useWider } from "../../ui/useWider";
 import { TranscriptScope, TranscriptContext } from "./context";
 import { RecordList } from "./RecordList";
+import { RowSheet } from "./RowSheet";
 import "./transcript.css";
 import "./folds.css";
 
@@ -63,8 +64,8 @@ export function TranscriptPane({ conversation, agent, summary, plan, order, sent
       <Problem error={view.failure} />
       {!view.loaded && <p className="empty soft">{t(online ? "app.loading" : "transcript.uncached")}</p>}
       {view.loaded && !view.end && <Empty title={t("transcript.empty", { agent })} hint={t("transcript.emptyHint")} />}
-      {view.end > 0 && canDraw && (
-        <TranscriptContext value={scope}>
+      <TranscriptContext value={scope}>
+        {view.end > 0 && canDraw && (
           <RecordList
             transcript={transcript}
             view={view}
@@ -75,8 +76,10 @@ export function TranscriptPane({ conversation, agent, summary, plan, order, sent
             query={query}
             sent={sent}
           />
-        </TranscriptContext>
-      )}
+        )}
+        {/* A covered transcript is invisible, and a modal sheet inside it would block the page unseen. */}
+        {!isCovered && <RowSheet view={view} />}
+      </TranscriptContext>
     </section>
   );
 }

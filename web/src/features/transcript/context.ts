@@ -3,7 +3,8 @@
 import { createContext, useContext } from "react";
 import { useStore } from "zustand";
 import { createStore } from "zustand/vanilla";
-import type { ConversationId } from "../../core/protocol/types";
+import type { ConversationId, UndoTarget } from "../../core/protocol/types";
+import type { Entry } from "../../core/sync/entry";
 import type { Transcript } from "../../core/sync/transcript";
 
 /** How many expanded records, and how many runs, are remembered. The virtual list unmounts those out of view. */
@@ -15,14 +16,24 @@ export interface Folds {
   runs: readonly number[];
 }
 
+export type SheetRequest = { type: "record"; entry: Entry } | { type: "undo"; target: UndoTarget };
+
 export class TranscriptScope {
   readonly folds = createStore<Folds>(() => ({ records: [], runs: [] }));
+  /** The sheet that a row has opened. `RowSheet` shows it. */
+  readonly sheet = createStore<SheetRequest | undefined>(() => undefined);
+  /** How many undos were made from that sheet. */
+  readonly undos = createStore(() => 0);
 
   constructor(
     readonly conversation: ConversationId,
     /** Missing for a past transcript in the Timeline, which is read-only. */
     readonly transcript?: Transcript,
   ) {}
+
+  showSheet(request: SheetRequest | undefined): void {
+    this.sheet.setState(request, true);
+  }
 
   isUnfolded(order: number): boolean {
     return this.folds.getState().records.includes(order);
