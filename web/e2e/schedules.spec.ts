@@ -5,9 +5,9 @@ import { inspect } from "./rig/inspect";
 
 test.use({ ...PHONE, timezoneId: "America/New_York" });
 
-test("a message is sent later, and its time can be changed", async ({ tab, host }) => {
+test("a message is sent later, and its time survives an edit and can be changed", async ({ tab, host, network }) => {
   await tab.open(await host.chat());
-  await tab.composer.fill("say Good morning");
+  await tab.composer.fill("say Good night");
   await tab.button("Send later").click();
   for (const [time, cause] of [
     ["2020-01-01T07:30", "in the past"],
@@ -19,7 +19,13 @@ test("a message is sent later, and its time can be changed", async ({ tab, host 
   }
   await inspect(tab, "phone-send-later");
   await tab.dialog.getByLabel("Date and time").fill("2100-07-01T07:30");
+  network.down();
   await tab.button("Add to the queue").click();
+  await tab.button("Move to message box").click();
+  await expect(tab.composer).toHaveValue("say Good night");
+  network.up();
+  await expect(tab.page.getByRole("button", { name: /^Sends on Jul 1, 2100.*Remove the time/ })).toBeVisible();
+  await tab.send("say Good morning");
   await expect(tab.queue).toContainText(/Sends on Jul 1, 2100, 7:30\sAM/);
   await expect(tab.composer).toBeEmpty();
 

@@ -17,6 +17,7 @@ export function joined(first: shapes.Draft, second: shapes.Draft): shapes.Draft 
     text: [first.text, second.text].filter(Boolean).join("\n\n"),
     mentions: [...new Set([...first.mentions, ...second.mentions])],
     attachments: [...first.attachments, ...second.attachments],
+    at: first.at ?? second.at,
   };
 }
 

@@ -74,7 +74,13 @@ const chosenFile = v.object({
 });
 export type ChosenFile = v.InferOutput<typeof chosenFile>;
 
-export const draft = v.object({ text, mentions: v.array(text), attachments: v.array(chosenFile) });
+export const draft = v.object({
+  text,
+  mentions: v.array(text),
+  attachments: v.array(chosenFile),
+  /** The time at which the host is to run the message. */
+  at: v.optional(text),
+});
 export type Draft = v.InferOutput<typeof draft>;
 
 export const formDraft = v.object({
@@ -124,8 +130,6 @@ export const outgoing = v.object({
   withdrawn: v.optional(flag),
   /** When a withdrawn message was moved to the composer. What was written since is probably its new version. */
   edited: v.optional(count),
-  /** The time at which the host is to run the message. */
-  at: v.optional(text),
   /** Present until the conversation exists. */
   start: v.optional(start),
   /** Set before the first attempt to send. From then on, the host may have the message. */

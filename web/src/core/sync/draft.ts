@@ -21,6 +21,7 @@ function overwritten(replaced: Draft, expected: Draft, written: Draft): Draft {
     text: written.text.includes(added) ? "" : added,
     mentions: replaced.mentions,
     attachments: replaced.attachments.filter(({ id }) => !known.has(id)),
+    at: replaced.at === expected.at ? undefined : replaced.at,
   };
 }
 
@@ -111,15 +112,16 @@ export class DraftEditor {
 
   discard(): void {
     this.dropFiles(this.draft.getState().attachments);
-    this.edit(BLANK);
+    this.edit({ ...BLANK, at: undefined });
   }
 
   /**
    * Clears the field at once, so that a second Enter sends nothing, and restores it if saving fails.
-   * `behind` is the queued message that this one is meant to follow, and `at` is a time to wait for.
+   * `behind` is the queued message that this one is meant to follow, and `at` replaces the draft's own time.
    */
   send(now: boolean, behind?: MessageId, at?: string): Promise<void> {
-    return this.submit(this.conversation, { now, behind, at });
+    if (now || at) this.draft.setState({ at });
+    return this.submit(this.conversation, { now, behind });
   }
 
   /** Like `send`, for the first prompt of a conversation that is yet to be created. Returns that one's id. */

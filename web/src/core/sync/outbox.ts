@@ -68,7 +68,7 @@ export class Outbox {
   async add(conversation: ConversationId, draft: Draft, options: SendOptions = {}): Promise<void> {
     const { now = false, fromDraft = false, comments, ...rest } = options;
     const { host, epoch, paired } = this;
-    const message = { ...draft, ...rest, id: uuid(), host, conversation, epoch, paired, now: rest.at ? null : now };
+    const message = { ...draft, ...rest, id: uuid(), host, conversation, epoch, paired, now: draft.at ? null : now };
     await addOutgoing(this.storage, { ...message, tried: false, uploaded: [], held: null }, fromDraft, comments);
     this.tabs?.postMessage(null);
     this.flush();

@@ -2,7 +2,7 @@
 
 import type { MessageId } from "../protocol/types";
 import type { ReviewComment } from "../storage/reviewShapes";
-import type { Outgoing, Start } from "../storage/shapes";
+import type { Draft, Outgoing, Start } from "../storage/shapes";
 import { call } from "../tunnel/calls";
 import type { Link } from "../tunnel/link";
 
@@ -12,7 +12,6 @@ export interface SendOptions {
   /** The review comments that the message was made from. */
   comments?: ReviewComment[];
   behind?: MessageId;
-  at?: string;
   start?: Start;
 }
 
@@ -23,7 +22,7 @@ export const isOnItsWay = ({ tried, held }: Outgoing) => tried && !held;
 export const isBehindHold = ({ held }: Outgoing) => held?.code === "behind";
 
 /** The host refuses a timed message that reaches it after its time. */
-export const hasMissedTime = ({ at }: Outgoing) => at !== undefined && Date.parse(at) <= Date.now();
+export const hasMissedTime = ({ at }: Draft) => at !== undefined && Date.parse(at) <= Date.now();
 
 /** The first 48 bits of a version 7 UUID are the time when it was made, in milliseconds. */
 const writtenAt = (id: MessageId) => parseInt(id.replace("-", "").slice(0, 12), 16);

@@ -5,6 +5,7 @@ import { useRef } from "react";
 import { useStore } from "zustand";
 import { useChange, useOnline, useOverview } from "../host/hooks";
 import { t } from "../../core/i18n";
+import { DraftTime } from "../later/DraftTime";
 import { SendLater } from "../later/SendLater";
 import { isWorking } from "../list/status";
 import type { ChatState, ConversationId, QueuedMessage } from "../../core/protocol/types";
@@ -41,11 +42,13 @@ export function Composer({ conversation, chat, queue, agent, editor, onSent }: P
 
   useQuotes(conversation, editor, field);
 
-  function send(now: boolean, at?: string) {
-    if (isBlank(editor.draft.getState())) return;
+  function send(now: boolean, chosenTime?: string) {
+    const written = editor.draft.getState();
+    if (isBlank(written)) return;
+    const at = now ? undefined : (chosenTime ?? written.at);
     onSent();
     run(async () => {
-      checkSendable(editor.draft.getState());
+      checkSendable({ ...written, at });
       const behind = now || at ? undefined : queue.findLast((it) => !it.reason && !it.at)?.id;
       await editor.send(now, behind, at);
     });
@@ -64,12 +67,13 @@ export function Composer({ conversation, chat, queue, agent, editor, onSent }: P
       workspace={chat?.workspace}
       commands={offers?.commands}
       error={error ?? (orphaned && t("worktree.gone"))}
+      header={draft.at && <DraftTime at={draft.at} onRemove={() => editor.edit({ at: undefined })} />}
       onType={(text) => text.startsWith("/") && !draft.text.startsWith("/") && wake()}
       onFiles={(files) => run(() => attachAll(editor, files))}
       onSendKey={send}
     >
       <div className="grow">{chat && <Choices chat={chat} offers={offers} wake={wake} />}</div>
-      {!blank && <SendLater onSend={(at) => send(false, at)} />}
+      {!blank && <SendLater initial={draft.at} onSend={(at) => send(false, at)} />}
       {chat?.running && !blank && (
         <button className="button small quiet" data-guarded onClick={() => send(true)}>
           {t("queue.now")}

@@ -7,12 +7,14 @@ import { byteLength } from "../../core/protocol/utf8";
 import type { Draft } from "../../core/storage/shapes";
 import type { DraftEditor } from "../../core/sync/draft";
 import { mentionsIn } from "../../core/sync/mentions";
+import { hasMissedTime } from "../../core/sync/outgoing";
 import { LocalRefusal } from "../../core/tunnel/failure";
 import { isPhoto, scaleDown } from "./photos";
 
 const tooLarge = (sentence: string) => new LocalRefusal("too_large", sentence);
 
 export function checkSendable(draft: Draft): void {
+  if (hasMissedTime(draft)) throw new LocalRefusal("bad_request", t("later.passed"));
   const bytes = byteLength(draft.text);
   if (bytes > MAX_PROMPT) throw tooLarge(t("composer.tooLong", { size: size(bytes) }));
   if (draft.attachments.length > MAX_ATTACHMENTS) throw tooLarge(t("composer.tooManyFiles"));

@@ -7,7 +7,7 @@ import { IconButton } from "../../ui/IconButton";
 import { useCan } from "../host/hooks";
 import { TimeSheet } from "./TimeSheet";
 
-export function SendLater({ onSend }: { onSend: (at: string) => void }) {
+export function SendLater({ initial, onSend }: { initial?: string; onSend: (at: string) => void }) {
   const [open, setOpen] = useState(false);
   if (!useCan("chat.postpone", "agent")) return null;
   return (
@@ -17,6 +17,7 @@ export function SendLater({ onSend }: { onSend: (at: string) => void }) {
         <TimeSheet
           title={t("later.send")}
           verb={t("later.confirm")}
+          initial={initial}
           act={(at) => Promise.resolve(onSend(at))}
           onClose={() => setOpen(false)}
         />

@@ -10,6 +10,8 @@ export const schedules = {
     inHours_other: "In {{count}} hours",
     queued: "Sends on {{time}}",
     continues: "Continues after the limit, on {{time}}",
+    remove: "Remove the time",
+    passed: "This message’s time has passed. Choose another, or remove the time to send it now.",
     missed: "Its time passed before the host got it. Send again runs it now.",
     problem: {
       malformed: "Enter both a date and a time.",

@@ -14,6 +14,8 @@ export const schedules: Translation<typeof english> = {
     inHours_other: "En {{count}} horas",
     queued: "Se enviará el {{time}}",
     continues: "Continúa tras el límite, el {{time}}",
+    remove: "Quitar la hora",
+    passed: "La hora de este mensaje ya pasó. Elige otra, o quítala para enviarlo ahora.",
     missed: "Su hora pasó antes de que el host lo recibiera. Si lo envías de nuevo, se ejecuta ahora.",
     problem: {
       malformed: "Indica la fecha y la hora.",

@@ -14,6 +14,8 @@ export const schedules: Translation<typeof english> = {
     inHours_other: "Em {{count}} horas",
     queued: "Será enviada em {{time}}",
     continues: "Continua após o limite, em {{time}}",
+    remove: "Remover o horário",
+    passed: "O horário desta mensagem já passou. Escolha outro ou remova-o para enviá-la agora.",
     missed: "O horário passou antes de o host recebê-la. Se você enviar de novo, ela é executada agora.",
     problem: {
       malformed: "Informe a data e a hora.",
