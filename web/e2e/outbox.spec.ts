@@ -1,6 +1,7 @@
 // Tests that a message sent on a bad network is never lost or duplicated.
 
-import { rmSync } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { readdirSync, rmSync } from "node:fs";
 import { expect, test } from "./rig";
 
 test.describe("with the page kept for offline use", () => {
@@ -28,17 +29,35 @@ test.describe("with the page kept for offline use", () => {
   });
 });
 
-test("a link that dies silently is noticed within seconds, and the message goes once", async ({
+test("a link that dies silently is noticed, a message goes once, and a discarded one leaves nothing", async ({
   tab,
   host,
   network,
 }) => {
   await tab.open(await host.chat());
+  await tab.composer.fill("say Once");
+  await expect(tab.listed("Recent")).toHaveCount(1);
+  await expect(tab.button("Send")).toBeEnabled();
+  // The message must leave on the silent link, so no other may replace it before then.
+  network.refuseNew();
   network.stall();
-  await tab.send("say Once");
+  await tab.button("Send").click();
+  await expect.poll(() => tab.requests("chat.send")).toHaveLength(1);
+  network.up();
   await expect(tab.records()).toHaveText(["say Once", "Once"]);
   const methods = (await tab.requests("chat.message", "chat.send")).map(({ method }) => method);
   expect(methods).toEqual(["chat.send", "chat.message", "chat.send"]);
+
+  const spool = () => readdirSync(`${host.data}/spool`);
+  const cutOff = network.stallAfter(100_000).then(() => network.down());
+  await tab.send(randomBytes(200_000).toString("base64").replaceAll("A", " "));
+  await cutOff;
+  expect(spool()).toEqual([expect.stringMatching(/\.part$/)]);
+  await tab.button("Discard", tab.unsent).click();
+  await tab.button("Discard", tab.dialog).click();
+  await expect(tab.dialog).toBeHidden();
+  network.up();
+  await expect.poll(spool).toEqual([]);
   expect(host.prompts()).toEqual(["say Once"]);
 });
 

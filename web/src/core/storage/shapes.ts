@@ -134,6 +134,8 @@ export const outgoing = v.object({
   start: v.optional(start),
   /** Set before the first attempt to send. From then on, the host may have the message. */
   tried: flag,
+  /** Names the request in the host's spool, if it was large enough to go there. */
+  spooled: v.optional(v.object({ sha256: text, size: count })),
   uploaded: v.array(text),
   /** Why the message is not being sent, if it is held. */
   held: v.nullable(v.object({ code: text, message: text })),

@@ -8,7 +8,7 @@ import { StorageError, type Storage } from "../storage/database";
 import { dropFiles } from "../storage/drafts";
 import { addOutgoing, listOutgoing, reviseOutgoing } from "../storage/outbox";
 import type { Draft, Outgoing } from "../storage/shapes";
-import { call } from "../tunnel/calls";
+import { call, spooledName } from "../tunnel/calls";
 import type { Connection } from "../tunnel/connection";
 import { ConnectionLost, isRefusal, isUncertain, Refusal } from "../tunnel/failure";
 import type { Link } from "../tunnel/link";
@@ -104,6 +104,7 @@ export class Outbox {
     const was = await this.revise(place, (saved) =>
       isOnItsWay(saved) ? { ...saved, withdrawn: true, edited, attachments: [] } : null,
     );
+    if (was && !isOnItsWay(was)) this.uploads.discardText(was);
     this.flush();
     return was !== undefined && !was.withdrawn;
   }
@@ -192,7 +193,8 @@ export class Outbox {
 
   private async withdraw(link: Link, withdrawn: Outgoing): Promise<void> {
     const { id: message, conversation, place } = withdrawn;
-    const state = await call(link, { method: "chat.withdraw", id: uuid(), params: { conversation, message } });
+    const request = { method: "chat.withdraw", id: uuid(), params: { conversation, message } } as const;
+    const state = await call(link, request).finally(() => this.uploads.discardText(withdrawn));
     // The agent must not run both versions of a message, unless the user says so.
     for (const later of state === "started" ? writtenSinceEdit(withdrawn, await this.load()) : [])
       await this.revise(later.place, (saved) => ({ ...saved, held: { code: "repeat", message: "" } }));
@@ -229,11 +231,12 @@ export class Outbox {
     );
     const workspace = await this.overview.workspaceOf(conversation, link);
     const mentions = workspace ? await withTypedMentions(link, workspace, message) : message.mentions;
+    const params = { conversation, text, mentions, now, at, attachments: attachments.map((file) => file.id) };
+    const spooled = await spooledName(params, signal);
     // An upload can outlast its link, and the next link must be checked from the start.
     if (link !== this.connection.state.getState().link) throw new ConnectionLost("disconnected");
-    const was = await this.revise(place, (saved) => (saved.held ? saved : { ...saved, tried: true }));
+    const was = await this.revise(place, (saved) => (saved.held ? saved : { ...saved, tried: true, spooled }));
     if (!was || was.held || was.withdrawn) return false;
-    const params = { conversation, text, mentions, now, at, attachments: attachments.map((file) => file.id) };
     await call(link, { method: "chat.send", id, params }, signal);
     return true;
   }

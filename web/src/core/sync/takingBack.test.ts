@@ -52,3 +52,22 @@ test("a draft loses its time when it is discarded or sent now", async () => {
   await editor.send(true);
   expect(await unsent()).toMatchObject({ at: undefined, now: true });
 });
+
+test.each(["on its way", "held"])(
+  "discarding a large text that is %s removes its part from the host",
+  async (state) => {
+    const { peer, host, unsent } = await openTab();
+    peer.serve("chat.withdraw", () => "unknown");
+    host.connection.connect();
+    await host.outbox.add("c", { ...BLANK, text: "x".repeat(100_000) });
+    const send = await peer.next("chat.send");
+    send.refuse("not_spooled");
+    const write = await peer.next("spool.write");
+    if (state === "held") write.refuse("disk_full");
+    await expect.poll(async () => (await unsent()).held !== null).toBe(state === "held");
+
+    await host.outbox.discard(await unsent());
+    expect(send.spooled?.size).toBeGreaterThan(100_000);
+    expect((await peer.next("attachment.discard")).params).toMatchObject({ spooled: send.spooled });
+  },
+);

@@ -7,6 +7,7 @@ import { MAX_UNSPOOLED } from "../protocol/limits";
 import type { Attachment, AttachmentId, ConversationId, Spooled } from "../protocol/types";
 import type { Storage } from "../storage/database";
 import { loadFile, NEW_CONVERSATION } from "../storage/drafts";
+import type { Outgoing } from "../storage/shapes";
 import { call, change, retryAcrossLinks } from "../tunnel/calls";
 import type { Connection } from "../tunnel/connection";
 import { ConnectionLost } from "../tunnel/failure";
@@ -89,6 +90,12 @@ export class Uploads {
     const requests = files.map(({ id }) => ({ conversation, attachment: id, spooled: this.jobs.get(id)?.spooled }));
     this.forget(files);
     for (const params of requests) change(this.connection, "attachment.discard", params).catch(() => undefined);
+  }
+
+  /** Removes what the host has received of a large message. No attachment has the message's id, so none goes. */
+  discardText({ conversation, id, spooled }: Outgoing): void {
+    if (!spooled) return;
+    change(this.connection, "attachment.discard", { conversation, attachment: id, spooled }).catch(() => undefined);
   }
 
   private job(conversation: ConversationId, file: Attachment): Job {

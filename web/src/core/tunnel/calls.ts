@@ -4,6 +4,7 @@
 import { v7 as uuid } from "uuid";
 import { MAX_REQUEST, MAX_UNSPOOLED } from "../protocol/limits";
 import type { ChangeMethod, FeedMethod, Method, Output, Params, QueryMethod, Request } from "../protocol/methods";
+import type { Spooled } from "../protocol/types";
 import { encode } from "../protocol/utf8";
 import type { Baseline } from "./baseline";
 import type { Connection } from "./connection";
@@ -49,6 +50,19 @@ function first<T>(read: (value: (value: T) => void) => Promise<void>): Promise<T
   });
 }
 
+/** The JSON of a change's parameters, if it is so large that it goes through the spool. */
+function largeJson(params: unknown): Blob | undefined {
+  const json = encode(JSON.stringify(params));
+  if (json.length > MAX_REQUEST) throw new Refusal("too_large");
+  return json.length > MAX_UNSPOOLED ? new Blob([json]) : undefined;
+}
+
+/** The name under which `call` spools a change's parameters, if it does. */
+export async function spooledName(params: unknown, signal: AbortSignal): Promise<Spooled | undefined> {
+  const json = largeJson(params);
+  return json && (await asBulk(json, signal)).spooled;
+}
+
 /** Sends one request on one link, and resolves with its single reply. A large change resumes when repeated. */
 export async function call<M extends ChangeMethod | QueryMethod>(
   link: Link,
@@ -57,10 +71,9 @@ export async function call<M extends ChangeMethod | QueryMethod>(
   progress?: () => void,
 ): Promise<Output<M>> {
   const ask = (sent: Request<M>) => first<Output<M>>((value) => stream(link, sent, value, signal));
-  const json = request.id ? encode(JSON.stringify(request.params)) : undefined;
-  if (!json || json.length <= MAX_UNSPOOLED) return ask(request);
-  if (json.length > MAX_REQUEST) throw new Refusal("too_large");
-  const bulk = await asBulk(new Blob([json]), signal, progress);
+  const json = request.id ? largeJson(request.params) : undefined;
+  if (!json) return ask(request);
+  const bulk = await asBulk(json, signal, progress);
   return withSpooled(link, [bulk], signal, () => ask({ ...request, params: {}, spooled: bulk.spooled }));
 }
 
