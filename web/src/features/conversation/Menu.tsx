@@ -14,7 +14,7 @@ import { Problem } from "../../ui/Page";
 import { Confirm, Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
 import { WorkbenchLinks } from "../host/WorkbenchLinks";
-import { exportTranscript } from "./export";
+import { startExport } from "./export";
 
 interface Props {
   summary: Summary;
@@ -36,6 +36,10 @@ export function Menu({
   const canWrite = useCan("chat.rename", "agent");
   const canDelegate = useCan("chat.delegate", "agent") && !summary.parent;
   const finish = (work: () => Promise<unknown>) => run(() => work().then(onClose));
+  function exportAndClose() {
+    startExport(connection, summary);
+    onClose();
+  }
   function delegate() {
     onClose();
     onDelegate();
@@ -73,11 +77,7 @@ export function Menu({
             />
           </>
         )}
-        <MenuItem
-          icon={Download}
-          label={t("chat.export")}
-          onClick={() => finish(() => exportTranscript(connection, summary))}
-        />
+        <MenuItem icon={Download} label={t("chat.export")} onClick={exportAndClose} />
         {canWrite && <MenuItem icon={Trash2} label={t("action.delete")} danger onClick={() => setStep("delete")} />}
       </fieldset>
       <Problem error={error} />

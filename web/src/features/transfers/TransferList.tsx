@@ -73,7 +73,9 @@ const Row = memo(function Row({ transfer }: { transfer: Transfer }) {
       <Icon />
       <div className="grow">
         <p className="clip">{name}</p>
-        {state === "moving" && <progress aria-label={name} max={transfer.size || 1} value={done} />}
+        {state === "moving" && (
+          <progress aria-label={name} max={transfer.size || 1} value={isOpenEnded(transfer) ? undefined : done} />
+        )}
         <p key={state} className="soft" role={state === "failed" || state === "asking" ? "alert" : undefined}>
           {describe(transfer, online)}
         </p>
@@ -88,10 +90,15 @@ const Row = memo(function Row({ transfer }: { transfer: Transfer }) {
   );
 });
 
-function describe({ state, direction, done, size: whole, rate, error }: Transfer, online: boolean): string {
+/** Whether bytes are arriving with no total to compare them to, as in an export. */
+const isOpenEnded = ({ done, size }: Transfer) => size === undefined && done > 0;
+
+function describe(transfer: Transfer, online: boolean): string {
+  const { state, direction, done, size: whole, rate, error } = transfer;
   if (state === "failed") return explain(error);
   if (state === "asking") return t("transfer.exists");
   if (state === "done") return t(`transfer.${direction}ed`, { size: size(done) });
+  if (state === "moving" && online && isOpenEnded(transfer)) return size(done);
   if (state === "waiting" || (whole === undefined && online)) return t("transfer.waiting");
   if (!online || whole === undefined) return t("transfer.paused");
   const amounts = { done: size(done), size: size(whole) };

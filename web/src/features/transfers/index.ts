@@ -30,7 +30,7 @@ function connection(): Connection {
   return open;
 }
 
-async function list(job: Job): Promise<void> {
+export async function addTransfer(job: Job): Promise<void> {
   if (transfers.full) toast(t("transfer.full", { limit: MAX_TRANSFERS }));
   else await transfers.add(job);
 }
@@ -40,7 +40,7 @@ export function upload(workspace: WorkspaceId, folder: string, files: Iterable<F
   const to = connection();
   for (const file of files) {
     const path = folder ? `${folder}/${file.name}` : file.name;
-    void list({
+    void addTransfer({
       direction: "upload",
       name: file.name,
       async run({ meter, signal, overwrite }) {
@@ -58,7 +58,7 @@ export async function download(workspace: WorkspaceId, path: string): Promise<vo
   const destination = await chooseDestination(name);
   if (!destination) return;
   const position: Position = { offset: 0 };
-  await list({
+  await addTransfer({
     direction: "download",
     name,
     // After an SSH failure, a retry resumes from the same position.

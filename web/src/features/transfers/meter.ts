@@ -16,7 +16,7 @@ export class Meter {
   private readings: { time: number; done: number }[] = [];
 
   /** Starts an attempt. Bytes moved by earlier attempts do not count towards the rate. */
-  begin(offset: number, size: number): void {
+  begin(offset: number, size?: number): void {
     this.done = offset;
     this.size = size;
     this.readings = [];
