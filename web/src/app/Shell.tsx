@@ -19,7 +19,7 @@ import { Start } from "../features/start/Start";
 import { Starting, useFirstPrompt } from "../features/start/Starting";
 import { Beside } from "../features/tools/Beside";
 import { WorkspacePage } from "../features/tools/WorkspacePage";
-import { TransferList } from "../features/transfers/TransferList";
+import { TransferList, useTransferCleanup } from "../features/transfers/TransferList";
 import { Boundary } from "../ui/Boundary";
 import { Denied, Loading, Page, type Permission } from "../ui/Page";
 import { useRoute } from "../ui/useRoute";
@@ -71,9 +71,7 @@ export function Shell() {
           </Boundary>
         </main>
       </div>
-      <EachHost>
-        <TransferList />
-      </EachHost>
+      <TransferList />
       <Shortcuts route={route} />
     </div>
   );
@@ -83,6 +81,7 @@ export function Shell() {
 function Upkeep() {
   useRenewal();
   useMovedNotice();
+  useTransferCleanup();
   // Fetch it once the list shows, so that opening a conversation need not wait.
   useMarkdownReady(Boolean(useOverview().conversations?.length));
   return null;

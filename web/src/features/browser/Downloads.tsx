@@ -1,7 +1,7 @@
 // Lists the downloads started while the user controls the browser, with their progress and saved paths.
 
 import { Download, X } from "lucide-react";
-import { useCan } from "../host/hooks";
+import { useCan, useHost } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { explainRefusal } from "../../core/i18n/explain";
 import { size } from "../../core/i18n/format";
@@ -18,6 +18,7 @@ function describeState(state: DownloadState): string {
 }
 
 export function Downloads({ browser: { remote, desk, driving, wanted } }: { browser: Browser }) {
+  const { connection } = useHost();
   const canRead = useCan("transfer.download", "read");
   if (!wanted || !desk?.downloads.length) return null;
   return (
@@ -34,7 +35,7 @@ export function Downloads({ browser: { remote, desk, driving, wanted } }: { brow
             <IconButton
               icon={Download}
               label={t("browser.saveHere", { name })}
-              onClick={() => void download(remote.workspace, state.path)}
+              onClick={() => void download(connection, remote.workspace, state.path)}
             />
           )}
           <IconButton

@@ -28,6 +28,6 @@ test("an export is listed until it is saved, and a cancelled one is neither resu
   peer.serve("transcript.export", () => "dusk");
   peer.cut();
   startExport(connection, { id: "b", title: "Low tide" } as Summary);
-  await expect.poll(listed, { timeout: 20_000 }).toMatchObject([{ name: "Low-tide.md", state: "done" }]);
+  await expect.poll(listed).toMatchObject([{ name: "Low-tide.md", state: "done" }]);
   expect(vi.mocked(download).mock.calls.map(([name]) => name)).toEqual(["Low-tide.md"]);
 });

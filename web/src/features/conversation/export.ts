@@ -20,6 +20,7 @@ const fileName = (summary: Summary) =>
 /** The list of transfers shows the export's progress or failure, and can cancel it. */
 export function startExport(from: Connection, summary: Summary): void {
   void addTransfer({
+    connection: from,
     direction: "download",
     name: fileName(summary),
     canRetry: (error) => !(error instanceof LocalRefusal),

@@ -2,7 +2,7 @@
 
 import { Download, Pencil, Trash2, Undo2 } from "lucide-react";
 import { useState } from "react";
-import { useCan, useChange } from "../host/hooks";
+import { useCan, useChange, useHost } from "../host/hooks";
 import { t } from "../../core/i18n";
 import type { FileKind, WorkspaceId } from "../../core/protocol/types";
 import { download } from "../transfers";
@@ -30,6 +30,7 @@ interface Props {
 export function EntryMenu({ workspace, target: { path, kind }, edits, onRenamed, onDeleted, onClose }: Props) {
   const [step, setStep] = useState<"rename" | "delete" | "revert">();
   const canWrite = useCan("file.rename", "write");
+  const { connection } = useHost();
   const change = useChange();
   const name = visibleControls(nameOf(path));
   const recursive = kind === "folder";
@@ -68,7 +69,7 @@ export function EntryMenu({ workspace, target: { path, kind }, edits, onRenamed,
             icon={Download}
             label={t("files.download")}
             onClick={() => {
-              void download(workspace, path);
+              void download(connection, workspace, path);
               onClose();
             }}
           />

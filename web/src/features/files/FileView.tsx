@@ -91,7 +91,7 @@ export function FileView({ workspace, path, goal, edits, version, onSaved, onCop
     if (onHost.kind === "gone") return <Empty title={t("files.gone")} hint={t("files.goneHint")} />;
     const offer = (
       <Empty title={t(`files.${onHost.kind}`)} hint={t("files.downloadHint", { size: size(onHost.size) })}>
-        <button className="button primary" onClick={() => void download(workspace, path)}>
+        <button className="button primary" onClick={() => void download(connection, workspace, path)}>
           {t("files.download")}
         </button>
       </Empty>

@@ -32,7 +32,7 @@ export default function FilesPanel({ workspace }: { workspace: Workspace }) {
   const changes = ownChanges + useStore(uploaded, (counts) => counts[workspace.id] ?? 0);
   const refreshSignal = useRefreshSignal(workspace.id);
   const changed = () => setChanges((count) => count + 1);
-  const send = (files: File[]) => upload(workspace.id, folder, files);
+  const send = (files: File[]) => upload(host.connection, workspace.id, folder, files);
 
   const [goal, setGoal] = useState<{ path: string; line: number }>();
   if (goal && goal.path !== file) setGoal(undefined);

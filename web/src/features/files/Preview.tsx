@@ -2,6 +2,7 @@
 
 import { useEffect, useState, type ReactNode } from "react";
 import { t } from "../../core/i18n";
+import { useHost } from "../host/hooks";
 import { Markdown } from "../markdown/Markdown";
 import { PlaceProvider } from "../place/PlaceProvider";
 import type { WorkspaceId } from "../../core/protocol/types";
@@ -29,12 +30,13 @@ interface PictureProps {
 }
 
 export function Picture({ workspace, path, version, otherwise }: PictureProps) {
+  const { connection } = useHost();
   const [url, setUrl] = useState<string>();
   const [failed, setFailed] = useState(false);
   useEffect(() => {
     const controller = new AbortController();
     const { signal } = controller;
-    preview(workspace, path, MAX_PICTURE, signal).then(
+    preview(connection, workspace, path, MAX_PICTURE, signal).then(
       (bytes) => {
         if (signal.aborted) return;
         const made = URL.createObjectURL(new Blob([bytes], { type: PICTURE_TYPES.get(extensionOf(path)) }));
@@ -45,7 +47,7 @@ export function Picture({ workspace, path, version, otherwise }: PictureProps) {
       () => signal.aborted || setFailed(true),
     );
     return () => controller.abort();
-  }, [workspace, path, version]);
+  }, [connection, workspace, path, version]);
 
   if (failed) return otherwise;
   if (!url) return <PendingResult error={undefined} />;

@@ -1,10 +1,10 @@
 // The strip under every page that shows transfers, and asks before overwriting or retrying.
 
 import { Check, Download, TriangleAlert, Upload, X } from "lucide-react";
-import { memo, useEffect, useLayoutEffect } from "react";
+import { memo, useEffect } from "react";
 import { useStore } from "zustand";
-import { transferOver, transfers } from ".";
-import { useHost, useOnline } from "../host/hooks";
+import { transfers } from ".";
+import { useHost } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { explain } from "../../core/i18n/explain";
 import { size } from "../../core/i18n/format";
@@ -15,10 +15,13 @@ import "./transfers.css";
 /** Transfers that need the user come first. */
 const ORDER: Transfer["state"][] = ["asking", "failed", "moving", "waiting", "done"];
 
-export function TransferList() {
+/** Cancels a host's transfers when the host is closed. */
+export function useTransferCleanup(): void {
   const { connection } = useHost();
-  // A layout effect, so that it runs before any effect that requests a preview.
-  useLayoutEffect(() => transferOver(connection), [connection]);
+  useEffect(() => () => transfers.dismissAll(connection), [connection]);
+}
+
+export function TransferList() {
   const list = useStore(transfers.list);
   useLeavingWarning(list.some(({ state }) => state === "moving"));
   if (!list.length) return null;
@@ -64,7 +67,8 @@ function useLeavingWarning(busy: boolean) {
 
 const Row = memo(function Row({ transfer }: { transfer: Transfer }) {
   const { name, state, direction, done, proceed, dismiss } = transfer;
-  const online = useOnline();
+  const host = useHost();
+  const online = useStore((transfer.connection ?? host.connection).state, ({ phase }) => phase === "online");
   const ended = state === "done" || state === "failed";
   const Icon =
     state === "done" ? Check : state === "failed" ? TriangleAlert : direction === "upload" ? Upload : Download;

@@ -1,4 +1,4 @@
-// Uploads, downloads and previews on the host that this tab has open.
+// Uploads, downloads and previews, on any of the hosts that this tab has open.
 
 import { createStore } from "zustand/vanilla";
 import { t } from "../../core/i18n";
@@ -14,21 +14,6 @@ import { BlobSink, chooseDestination } from "./sinks";
 export const transfers = new TransferQueue();
 /** How many uploads this tab has finished, for each workspace. */
 export const uploaded = createStore<Partial<Record<WorkspaceId, number>>>(() => ({}));
-let open: Connection | undefined;
-
-/** Sets the connection that transfers use. Returns a function that clears it and cancels every transfer. */
-export function transferOver(connection: Connection): () => void {
-  open = connection;
-  return () => {
-    open = undefined;
-    transfers.dismissAll();
-  };
-}
-
-function connection(): Connection {
-  if (!open) throw new Error("No host is open.");
-  return open;
-}
 
 export async function addTransfer(job: Job): Promise<void> {
   if (transfers.full) toast(t("transfer.full", { limit: MAX_TRANSFERS }));
@@ -36,11 +21,11 @@ export async function addTransfer(job: Job): Promise<void> {
 }
 
 /** Queues uploads. The transfer list asks before overwriting, and shows failures. */
-export function upload(workspace: WorkspaceId, folder: string, files: Iterable<File>): void {
-  const to = connection();
+export function upload(to: Connection, workspace: WorkspaceId, folder: string, files: Iterable<File>): void {
   for (const file of files) {
     const path = folder ? `${folder}/${file.name}` : file.name;
     void addTransfer({
+      connection: to,
       direction: "upload",
       name: file.name,
       async run({ meter, signal, overwrite }) {
@@ -52,13 +37,13 @@ export function upload(workspace: WorkspaceId, folder: string, files: Iterable<F
 }
 
 /** Call this from a click, which the browser's file picker requires. The transfer list shows failures. */
-export async function download(workspace: WorkspaceId, path: string): Promise<void> {
-  const from = connection();
+export async function download(from: Connection, workspace: WorkspaceId, path: string): Promise<void> {
   const name = path.slice(path.lastIndexOf("/") + 1);
   const destination = await chooseDestination(name);
   if (!destination) return;
   const position: Position = { offset: 0 };
   await addTransfer({
+    connection: from,
     direction: "download",
     name,
     // After an SSH failure, a retry resumes from the same position.
@@ -73,12 +58,13 @@ export async function download(workspace: WorkspaceId, path: string): Promise<vo
 
 /** Fetches a whole file as an untyped Blob. A file over `limit` bytes fails with `too_large`. */
 export async function preview(
+  from: Connection,
   workspace: WorkspaceId,
   path: string,
   limit: number,
   signal = new AbortController().signal,
 ): Promise<Blob> {
   const sink = new BlobSink(limit);
-  await receive(connection(), { workspace, path }, sink, signal);
+  await receive(from, { workspace, path }, sink, signal);
   return sink.take();
 }

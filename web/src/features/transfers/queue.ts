@@ -1,6 +1,7 @@
 // The queue of this tab's transfers. It limits how many run at once, and tracks each one's state and actions.
 
 import { createStore } from "zustand/vanilla";
+import type { Connection } from "../../core/tunnel/connection";
 import { isRefusal } from "../../core/tunnel/failure";
 import { Meter, type Progress } from "./meter";
 
@@ -15,6 +16,7 @@ export type Direction = "upload" | "download";
 
 export interface Transfer extends Progress {
   id: number;
+  connection?: Connection;
   direction: Direction;
   name: string;
   /** `asking` means waiting for the user to confirm overwriting a file. */
@@ -27,6 +29,8 @@ export interface Transfer extends Progress {
 }
 
 export interface Job {
+  /** The connection to the host that the job depends on. */
+  connection?: Connection;
   direction: Direction;
   name: string;
   /** Whether the job can be retried after this failure. By default it always can. */
@@ -75,15 +79,16 @@ export class TransferQueue {
           });
         }
       };
-      const { direction, name } = job;
-      this.publish([...this.list.getState(), { id, direction, name, state: "waiting", done: 0, dismiss }]);
+      const { connection, direction, name } = job;
+      this.publish([...this.list.getState(), { id, connection, direction, name, state: "waiting", done: 0, dismiss }]);
       enqueue(false);
     });
   }
 
-  /** Dismisses in reverse order, so that no waiting transfer starts in the meantime. */
-  dismissAll(): void {
-    for (const { dismiss } of this.list.getState().toReversed()) dismiss();
+  /** Dismisses every transfer, or one host's. It goes in reverse order, so that no waiting one starts meanwhile. */
+  dismissAll(only?: Connection): void {
+    for (const { connection, dismiss } of this.list.getState().toReversed())
+      if (!only || connection === only) dismiss();
   }
 
   private async metered(id: number, work: (meter: Meter) => Promise<void>): Promise<void> {
