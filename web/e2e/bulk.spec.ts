@@ -118,9 +118,17 @@ test.describe("with nothing cached", () => {
   test("the first load and a part loaded later retry by themselves", async ({ newTab, host, network }) => {
     const tab = await newTab();
     network.slow(QUICK);
-    void network.stallAfter(100_000);
+    // The notice goes once the files arrive, so nothing gets through until the test has seen it.
+    void network.stallAfter(100_000).then(() => network.refuseNew());
+    const gaveUp = tab.page.waitForEvent("requestfailed", {
+      predicate: (request) => request.failure()?.errorText === "net::ERR_ABORTED",
+      timeout: 30_000,
+    });
     await tab.page.goto(tab.base + (await host.invite()), { waitUntil: "commit" });
-    await expect(tab.heading("The connection is poor. Trying again…")).toBeVisible({ timeout: 30_000 });
+    await gaveUp;
+    await expect(tab.heading("The connection is poor. Trying again…")).toBeVisible();
+    network.cut();
+    network.up();
     await expect(tab.page.locator(".presence")).toHaveAttribute("data-phase", "online", { timeout: 30_000 });
 
     host.write("harbour/tides.txt");

@@ -14,6 +14,8 @@ test.describe("with the page kept for offline use", () => {
   }) => {
     await tab.open(await host.chat());
     await tab.page.evaluate(() => navigator.serviceWorker.ready);
+    // A message cannot leave until the list has told the page its workspace.
+    await expect(tab.listed("Recent")).toHaveCount(1);
     network.dropReplies();
     network.refuseNew();
     await tab.send("say Once");

@@ -181,8 +181,16 @@ test("single hunks are staged and reverted, and a range takes one comment", asyn
   await expect(tab.dialog).toContainText("No comments are left");
 
   // With 199 comments stored, one more fits.
-  const ids = Array.from({ length: 199 }, (_, id) => `${id}`);
-  await Promise.all(ids.map((id) => tab.store("drafts", { ...stored, id }, [key, "comment", id])));
+  await tab.page.evaluate(
+    async ({ stored, key }) => {
+      const database = await window.settled(indexedDB.open("daymark"));
+      const drafts = database.transaction("drafts", "readwrite").objectStore("drafts");
+      for (let id = 0; id < 199; id++) drafts.put({ ...stored, id: `${id}` }, [key, "comment", `${id}`]);
+      await new Promise((done) => (drafts.transaction.oncomplete = done));
+      database.close();
+    },
+    { stored, key },
+  );
   await tab.go(`#/c/${conversation}/changes`);
   await tab.page.reload();
   await line(tab, "Oban").click();

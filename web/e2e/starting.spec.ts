@@ -107,16 +107,21 @@ test("an offered folder is added by a tap, and a start that fails can be edited"
   });
   await expect(tab.button("Remove tides.txt")).toBeVisible();
 
+  // Enter does nothing until the page knows the workspace's agents.
+  const startWithEnter = async () => {
+    await expect(tab.button("Start")).toHaveJSProperty("disabled", false);
+    await tab.firstPrompt.press("Enter");
+  };
   await tab.firstPrompt.fill("say Hello");
   await tab.page.getByLabel("Begin in a new worktree").check();
   await tab.page.getByLabel("New branch").fill("two..dots");
-  await tab.firstPrompt.press("Enter");
+  await startWithEnter();
   await expect(tab.page.getByRole("alert")).toContainText("cannot name a branch");
   await expect(tab.listed("Not started yet")).toContainText("say Hello");
   await tab.button("Edit").click();
   await expect(tab.firstPrompt).toHaveValue("say Hello");
   await tab.page.getByLabel("New branch").fill("");
-  await tab.firstPrompt.press("Enter");
+  await startWithEnter();
   await expect(tab.records("agent")).toHaveText("Hello");
   await expect(tab.records("user")).toContainText("tides.txt");
   await expect(tab.state).toHaveText("Idle");
