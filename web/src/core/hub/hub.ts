@@ -4,8 +4,7 @@
 import { createStore } from "zustand/vanilla";
 import type { SignIn } from "../protocol/types";
 import type { Storage } from "../storage/database";
-import type * as shapes from "../storage/shapes";
-import { changeSignIn, loadSignIn } from "../storage/signIn";
+import { changeSignIn, loadSignIn, type StoredSignIn } from "../storage/signIn";
 import { HubRefusal } from "../tunnel/failure";
 import { isSignedOut, post, type HubCall, type HubOutput, type HubParams } from "./calls";
 
@@ -50,7 +49,7 @@ export class Hub {
     this.tabs.close();
   }
 
-  async read(): Promise<shapes.SignIn> {
+  async read(): Promise<StoredSignIn> {
     const saved = await loadSignIn(await this.storage, this.url);
     this.token.setState(saved.token, true);
     return saved;
@@ -93,7 +92,7 @@ export class Hub {
     return this.change((now) => ({ ...retired(now, now.token), token: null, signOuts: now.signOuts + 1 }));
   }
 
-  private async change(change: (saved: shapes.SignIn) => shapes.SignIn): Promise<void> {
+  private async change(change: (saved: StoredSignIn) => StoredSignIn): Promise<void> {
     await changeSignIn(await this.storage, this.url, change);
     this.tabs.postMessage(null);
     await this.read();
@@ -105,11 +104,11 @@ export class Hub {
       await post(this.url, "session.end", {}, token).catch((error: unknown) => {
         if (!isSignedOut(error)) throw error;
       });
-      const ended = (now: shapes.SignIn) => ({ ...now, ending: now.ending.filter((it) => it !== token) });
+      const ended = (now: StoredSignIn) => ({ ...now, ending: now.ending.filter((it) => it !== token) });
       await changeSignIn(await this.storage, this.url, ended);
     }
   }
 }
 
-const retired = (saved: shapes.SignIn, token: string | null) =>
+const retired = (saved: StoredSignIn, token: string | null) =>
   token ? { ...saved, ending: [...saved.ending, token] } : saved;

@@ -54,15 +54,6 @@ export const knownHost = v.object({
 });
 export type KnownHost = v.InferOutput<typeof knownHost>;
 
-export const signIn = v.object({
-  token: v.nullable(text),
-  /** Counts this profile's sign-outs, to detect a sign-in that began before the latest one. */
-  signOuts: count,
-  /** Tokens that are no longer used, and that the hub has not yet been told to revoke. */
-  ending: v.array(text),
-});
-export type SignIn = v.InferOutput<typeof signIn>;
-
 const attachment = v.object({ id: text, name: text, mime: text, size: count });
 
 /** An attachment whose bytes are in the `files` store. */
