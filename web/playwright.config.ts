@@ -9,8 +9,8 @@ export default defineConfig({
   testDir: "e2e",
   fullyParallel: true,
   forbidOnly: true,
-  // One worker spends most of the run waiting for the host's 75-second timeout for a silent device.
-  workers: 3,
+  // Tests spend much of their time waiting, so three workers leave a quarter of two cores idle.
+  workers: 4,
   timeout: 180_000,
   expect: { timeout: 20_000 },
   reporter: "list",
