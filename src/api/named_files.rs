@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Call, Result, turns::Selection};
+use super::{Call, Result, turn_selection::Selection};
 use crate::{
     events::{ConversationId, Revision, conversation::ToolKind},
     protocol::{transcript::Body, turns::TurnFile},

@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Answer, Call, Feed, Replies, Result, Saves, bad, named_files::mark_named, undo::Previews};
+use super::{
+    Answer, Call, Feed, Replies, Result, Saves, bad,
+    named_files::mark_named,
+    turn_selection::{Selection, Step},
+    undo_previews::Previews,
+};
 use crate::{
     actors::conversation::ConversationActor,
     drivers::checkpoints::{Changes, Checkpoints, Difference, Saved, combine},
@@ -31,26 +36,9 @@ pub struct TurnService {
     pub conversations: Arc<Registry<ConversationActor>>,
 }
 
-/// The part of a conversation that a range covers.
-pub(super) struct Selection {
-    pub workspace: WorkspaceId,
-    /// The turns that have both their snapshots.
-    pub turns: Vec<TurnEntry>,
-    /// Those turns' spans and those of the range's undos, oldest first.
-    pub spans: Vec<SnapshotSpan>,
-    /// The other turns, with the reason for each.
-    pub skipped: Vec<(TurnEntry, Failure)>,
-}
-
 impl Call {
     pub(super) async fn turns(&self, conversation: ConversationId) -> Result<(WorkspaceId, TurnLog)> {
         self.read(conversation, move |view, listing| Ok((listing.workspace, view.turns(conversation)?))).await
-    }
-}
-
-impl Selection {
-    pub fn any(&self, flag: impl Fn(&TurnChanges) -> bool) -> bool {
-        self.turns.iter().filter_map(|turn| turn.changes.as_ref()).any(flag)
     }
 }
 
@@ -90,8 +78,7 @@ impl TurnService {
             return Err(bad("Turns are numbered from 1, and a range's first cannot come after its last."));
         }
         let mut selection =
-            Selection { workspace, turns: Vec::new(), spans: Vec::new(), skipped: Vec::new() };
-        let mut spans = Vec::new();
+            Selection { workspace, turns: Vec::new(), steps: Vec::new(), skipped: Vec::new() };
         let mut began = Revision::MAX;
         for turn in
             log.turns.into_iter().filter(|turn| (first..=last.unwrap_or(u64::MAX)).contains(&turn.number))
@@ -99,7 +86,7 @@ impl TurnService {
             began = began.min(turn.began);
             match self.span(workspace, conversation, &turn).await {
                 Ok(span) => {
-                    spans.push((turn.began, span));
+                    selection.steps.push(Step { revision: turn.began, span, undo: None });
                     selection.turns.push(turn);
                 }
                 Err(failure) if last == Some(first) => return Err(failure),
@@ -113,11 +100,11 @@ impl TurnService {
                 && !selection.turns.iter().any(is_inside)
                 && self.checkpoints.is_kept(workspace, conversation, entry.undo.span).await
             {
-                spans.push((entry.revision, entry.undo.span));
+                let undo = Some(entry.undo.clone());
+                selection.steps.push(Step { revision: entry.revision, span: entry.undo.span, undo });
             }
         }
-        spans.sort_by_key(|(revision, _)| *revision);
-        selection.spans = spans.into_iter().map(|(_, span)| span).collect();
+        selection.steps.sort_by_key(|step| step.revision);
         Ok(selection)
     }
 
@@ -127,7 +114,7 @@ impl TurnService {
         selection: &Selection,
     ) -> Result<(Saved, Difference)> {
         let saved = self.checkpoints.open(selection.workspace, conversation).await?;
-        let difference = combine(saved.compare(&selection.spans).await?);
+        let difference = combine(saved.compare(&selection.spans()).await?);
         Ok((saved, difference))
     }
 

@@ -1,12 +1,6 @@
 //! Handlers that preview and carry out an undo.
 
-use std::{
-    collections::VecDeque,
-    sync::Arc,
-    time::{Duration, Instant},
-};
-
-use parking_lot::Mutex;
+use std::{sync::Arc, time::Duration};
 
 use super::{
     Answer, Call, Result, TurnService,
@@ -21,33 +15,6 @@ use crate::{
 
 /// How long an undo waits for a snapshot or another undo in its folder.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_PREVIEWS: usize = 8;
-const PREVIEW_LIFETIME: Duration = Duration::from_secs(600);
-
-/// The latest plans, so that opening a preview's files takes no further snapshots, which turns would wait for.
-#[derive(Default)]
-pub struct Previews(Mutex<VecDeque<Preview>>);
-
-struct Preview {
-    conversation: ConversationId,
-    target: UndoTarget,
-    made: Instant,
-    plan: Arc<Plan>,
-}
-
-impl Previews {
-    fn add(&self, conversation: ConversationId, target: UndoTarget, plan: Arc<Plan>) {
-        let mut previews = self.0.lock();
-        previews.push_front(Preview { conversation, target, made: Instant::now(), plan });
-        previews.truncate(MAX_PREVIEWS);
-    }
-
-    fn find(&self, conversation: ConversationId, target: UndoTarget) -> Option<Arc<Plan>> {
-        let previews = self.0.lock();
-        let found = previews.iter().find(|it| it.conversation == conversation && it.target == target)?;
-        (found.made.elapsed() < PREVIEW_LIFETIME).then(|| found.plan.clone())
-    }
-}
 
 /// What an undo reverses.
 struct Subject {
@@ -105,13 +72,16 @@ impl TurnService {
         if let Some((_, failure)) = selection.skipped.pop() {
             return Err(failure);
         }
+        // A turn that is already undone keeps its mark, since reversing this undo does not bring it back.
+        let standing =
+            selection.turns.iter().filter(|turn| turn.changes.as_ref().is_none_or(|it| it.undone.is_none()));
         Ok(Subject {
             turns: (first, selection.turns.last().map_or(first, |turn| turn.number)),
-            prompts: selection.turns.iter().filter_map(|turn| turn.shown_on).collect(),
+            prompts: standing.filter_map(|turn| turn.shown_on).collect(),
             redo: false,
             shared: selection.any(|changes| changes.shared),
             late: selection.any(|changes| changes.late),
-            spans: selection.spans,
+            spans: selection.spans_to_undo(first),
         })
     }
 }

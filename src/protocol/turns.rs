@@ -103,13 +103,15 @@ wire! {
         Unreadable,
         /// It was ignored for part of the turn.
         Ignored,
+        /// It was ignored before the turn, and is gone. A file that an undo deletes may be its only copy.
+        Gone,
     }
 
     #[derive(Copy)]
     #[serde(tag = "type")]
     pub enum UndoTarget {
         Turn { turn: u64 },
-        /// The turn, and all the turns and undos after it.
+        /// The turn and all the turns after it.
         Onward { turn: u64 },
         /// An earlier undo. Undos are numbered from 1 in each conversation.
         Undo { undo: u64 },

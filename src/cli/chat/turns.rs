@@ -89,6 +89,9 @@ pub(super) fn caveats(shared: bool, late: bool, left_out: &[LeftOut]) -> Vec<Str
             Omission::Repository => "it is a repository of its own",
             Omission::Unreadable => "it could not be read",
             Omission::Ignored => "it was ignored for part of the turn",
+            Omission::Gone => {
+                "it was ignored and is gone. If the turn moved it, this undo deletes it and does not put it back"
+            }
         };
         format!("{path:?} is left out, because {reason}.")
     }));
@@ -100,6 +103,12 @@ impl Diff {
         let conversation = chat.find(&self.id).await?;
         let host = chat.context.resuming(&chat.host)?;
         let turns = TurnRange { first: self.turn.or(self.from), last: self.turn.or(self.to) };
+        if let Some(from @ 1..) = self.from {
+            // The host takes a range that begins after the last turn as an empty one.
+            let total =
+                host.ask(TurnList { conversation, after: None, order: None, limit: Some(1) }).await?.total;
+            anyhow::ensure!(from <= total, "This conversation has no turn {from}. It has {total}.");
+        }
         let listed = host.ask(TurnFileList { conversation, turns }).await?;
         let mut patch = Vec::new();
         if !self.stat {

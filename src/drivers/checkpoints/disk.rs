@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::store::{FILE, LINK, Store};
+use super::{
+    manifest::{FILE, LINK},
+    store::Store,
+};
 use crate::drivers::{
     git::{Git, names},
     workspace::Result,

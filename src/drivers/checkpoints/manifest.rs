@@ -4,8 +4,36 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::store::{EMPTY_TREE, Entry, FILE, LINK};
 use crate::protocol::turns::Omission;
+
+pub const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+pub const FILE: u32 = 0o100_000;
+pub const LINK: u32 = 0o120_000;
+
+/// A file or a symlink in a snapshot.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    /// git's id for the content.
+    pub id: String,
+    /// The file type and all the permission bits, as in `st_mode`. A symlink has no permission bits.
+    pub mode: u32,
+}
+
+impl Entry {
+    pub fn is_link(&self) -> bool {
+        self.mode == LINK
+    }
+
+    /// A line of input for `git update-index --index-info`.
+    pub(super) fn index_info(&self, path: &str) -> String {
+        let mode = match self.mode {
+            LINK => "120000",
+            mode if mode & 0o100 != 0 => "100755",
+            _ => "100644",
+        };
+        format!("{mode} {}\t{path}", self.id)
+    }
+}
 
 /// The path of a folder ends with a slash.
 pub type Omissions = BTreeMap<String, Omission>;

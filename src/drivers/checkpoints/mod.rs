@@ -35,9 +35,10 @@ use crate::{
     protocol::Code,
 };
 pub use {
+    manifest::Entry,
     plan::Plan,
     saved::{Difference, Saved, combine},
-    store::{Change, Changes, Entry},
+    store::{Change, Changes},
 };
 use {running::Running, scan::Depth, shelf::Shelf, store::Store};
 

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     Difference, Folder,
     disk::{OnDisk, ancestors},
-    manifest::{Manifest, Omissions},
-    store::{Change, Changes, Entry, Files, is_object_id, unexpected_output},
+    manifest::{Entry, Manifest, Omissions},
+    store::{Change, Changes, Files, is_object_id, unexpected_output},
 };
 use crate::{
     drivers::{git::names, workspace::Result},
@@ -84,7 +84,25 @@ impl Folder {
             self.reverse_changes(&mut plan, &difference.changes).await?;
         }
         self.find_obstacles(&mut plan, &now, &manifest).await?;
+        self.name_gone_files(&mut plan, &differences, &manifest).await?;
         Ok(plan)
+    }
+
+    /// A turn may have moved an ignored file to a path that the plan deletes. No snapshot has it at its old path,
+    /// so the user must be told.
+    async fn name_gone_files(&self, plan: &mut Plan, differences: &[Difference], now: &Manifest) -> Result {
+        let ignored = differences.iter().flat_map(|difference| &difference.ignored_before);
+        let unseen = BTreeSet::from_iter(ignored.filter(|path| now.omission(path).is_none()));
+        if unseen.is_empty() || plan.steps.values().all(|step| step.change.new.is_some()) {
+            return Ok(());
+        }
+        let paths = Vec::from_iter(unseen.iter().map(|path| path.trim_end_matches('/')));
+        for (path, on_disk) in unseen.iter().zip(self.saved.store.look(&paths).await?) {
+            if matches!(on_disk, OnDisk::Nothing | OnDisk::Behind(_)) {
+                plan.left_out.insert((*path).clone(), Omission::Gone);
+            }
+        }
+        Ok(())
     }
 
     async fn reverse_changes(&self, plan: &mut Plan, changes: &Changes) -> Result {
@@ -249,7 +267,7 @@ impl Plan {
 
 #[test]
 fn a_change_is_reversed_only_in_what_is_still_as_the_turn_left_it() {
-    use super::store::{FILE, LINK};
+    use super::manifest::{FILE, LINK};
 
     let file = |id: &str, bits| Some(Entry { id: id.into(), mode: FILE | bits });
     let link = |id: &str| Some(Entry { id: id.into(), mode: LINK });

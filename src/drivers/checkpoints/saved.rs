@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashMap, btree_map, hash_map};
 use tokio::sync::OwnedRwLockReadGuard;
 
 use super::{
-    manifest::{Manifest, Omissions},
+    manifest::{Entry, FILE, Manifest, Omissions},
     shelf::Shelf,
-    store::{Change, Changes, Entry, FILE, Store, sides, unexpected_output},
+    store::{Change, Changes, Store, sides, unexpected_output},
 };
 use crate::{
     drivers::workspace::{Finished, Result},
@@ -43,6 +43,8 @@ pub struct Difference {
     pub(super) modes: Vec<(String, u32, u32)>,
     /// What either snapshot lacks. Ignored files are named only if they would otherwise seem to have changed.
     pub left_out: Omissions,
+    /// What the first snapshot ignored, if the second has new files to which it could have been moved.
+    pub(super) ignored_before: Vec<String>,
 }
 
 impl Saved {
@@ -169,7 +171,11 @@ impl Difference {
             left_out.extend(reason.filter(|it| *it == Omission::Ignored).map(|it| (path.clone(), it)));
             reason.is_none()
         });
-        Self { changes, modes, left_out }
+        let has_new_files = changes.values().any(|change| change.old.is_none());
+        let ignored =
+            old.left_out.iter().filter(|(_, reason)| has_new_files && **reason == Omission::Ignored);
+        let ignored_before = ignored.map(|(path, _)| path.clone()).collect();
+        Self { changes, modes, left_out, ignored_before }
     }
 }
 

@@ -11,9 +11,9 @@ use tokio::time::timeout;
 use super::{
     Folder,
     disk::OnDisk,
-    manifest::Manifest,
+    manifest::{FILE, Manifest},
     shelf::Shelf,
-    store::{FILE, is_object_id, nul_terminated, unexpected_output},
+    store::{is_object_id, nul_terminated, unexpected_output},
 };
 use crate::{
     drivers::workspace::Result,

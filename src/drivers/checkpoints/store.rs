@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use super::manifest::Manifest;
+use super::manifest::{EMPTY_TREE, Entry, Manifest};
 use crate::{
     drivers::{
         git::names,
@@ -18,20 +18,8 @@ use crate::{
     protocol::{Code, Failure},
 };
 
-pub const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
-pub const FILE: u32 = 0o100_000;
-pub const LINK: u32 = 0o120_000;
 /// The size limit of a list of files.
 const MAX_OUTPUT: usize = 64 << 20;
-
-/// A file or a symlink in a snapshot.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
-    /// git's id for the content.
-    pub id: String,
-    /// The file type and all the permission bits, as in `st_mode`. A symlink has no permission bits.
-    pub mode: u32,
-}
 
 /// How one path differs between two snapshots. `None` means that it does not exist.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,22 +37,6 @@ pub struct Store {
     /// Where the commands run.
     pub workspace: Arc<dyn Workspace>,
     pub path: PathBuf,
-}
-
-impl Entry {
-    pub fn is_link(&self) -> bool {
-        self.mode == LINK
-    }
-
-    /// A line of input for `git update-index --index-info`.
-    pub(super) fn index_info(&self, path: &str) -> String {
-        let mode = match self.mode {
-            LINK => "120000",
-            mode if mode & 0o100 != 0 => "100755",
-            _ => "100644",
-        };
-        format!("{mode} {}\t{path}", self.id)
-    }
 }
 
 impl Store {

@@ -108,5 +108,40 @@ async fn several_turns_are_undone_together_even_after_one_of_them_alone() {
     let text = (0o644, rig.in_work("echo user; seq 20").into());
     assert_eq!(rig.work_files(), [("text".into(), text)].into());
     let undone = chat.listed_turns().await.into_iter().map(|turn| turn["changes"]["undone"].as_u64());
-    assert_eq!(Vec::from_iter(undone), [None, Some(2), Some(2), Some(2)]);
+    assert_eq!(Vec::from_iter(undone), [None, Some(2), Some(2), Some(1)]);
+
+    rig.text(&["chat", "undo", &chat.id, "--undo", "2", "--yes"]);
+    let undone = chat.listed_turns().await.into_iter().map(|turn| turn["changes"]["undone"].as_u64());
+    assert_eq!(Vec::from_iter(undone), [None, None, None, Some(1)]);
+    rig.fails(&["chat", "diff", &chat.id, "--from", "5"], &["no turn 5"]);
+}
+
+#[tokio::test]
+async fn undoing_later_turns_brings_no_earlier_one_back() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    let undo = |option, turn| rig.text(&["chat", "undo", &chat.id, option, turn, "--yes"]);
+    rig.edit_in_turn(&chat, "echo 1 >first").await;
+    rig.edit_in_turn(&chat, "echo 2 >second").await;
+    undo("--turn", "1");
+    undo("--from", "2");
+    assert_eq!(rig.in_work("ls"), "");
+
+    // An undo of turns 3 and 4 stays whole, although turn 4 is in the range.
+    rig.edit_in_turn(&chat, "echo 3 >third").await;
+    rig.edit_in_turn(&chat, "echo 4 >>third").await;
+    undo("--from", "3");
+    rig.edit_in_turn(&chat, "echo 5 >fifth").await;
+    undo("--from", "4");
+    assert_eq!(rig.in_work("ls"), "");
+}
+
+#[tokio::test]
+async fn the_preview_names_an_ignored_file_whose_only_copy_it_may_delete() {
+    let rig = Rig::start("");
+    rig.in_work("printf '.env\\ndata/\\n*.o\\n' >.gitignore; mkdir data; touch .env data/x kept.o");
+    let chat = rig.chat().await;
+    rig.edit_in_turn(&chat, "mv .env env.txt; mv data moved").await;
+    let preview = chat.preview_undo(&one_turn(1)).await;
+    assert_eq!(pairs(&preview["left_out"], ["path", "reason"]), [".env gone", "data/ gone"]);
 }

@@ -5,10 +5,10 @@ import type { LeftOut } from "../../core/protocol/types";
 import { visibleControls } from "../../ui/visibleControls";
 import "./leftOut.css";
 
-export function LeftOutList({ title, files }: { title: string; files: LeftOut[] }) {
+export function LeftOutList({ title, files, warns }: { title: string; files: LeftOut[]; warns?: boolean }) {
   if (!files.length) return null;
   return (
-    <details className="left-out soft">
+    <details className={warns ? "left-out caution" : "left-out soft"} open={warns}>
       <summary>{title}</summary>
       <ul>
         {files.map(({ path, reason }) => (

@@ -73,7 +73,8 @@ export default function UndoSheet({ conversation, target, title, verb, onDone, o
           />
           {preview.more && <p className="caution">{t("changes.more")}</p>}
           <p className="soft">{t("undo.limits")}</p>
-          <LeftOutList title={t("undo.leftOut")} files={preview.left_out} />
+          <LeftOutList title={t("undo.gone")} files={preview.left_out.filter((it) => it.reason === "gone")} warns />
+          <LeftOutList title={t("undo.leftOut")} files={preview.left_out.filter((it) => it.reason !== "gone")} />
           <div className="undo-foot">
             {undecided > 0 && <p className="soft">{t("undo.undecided", { count: undecided })}</p>}
             <div className="actions fill">

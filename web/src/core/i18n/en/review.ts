@@ -34,6 +34,7 @@ export const review = {
       repository: "a repository of its own",
       unreadable: "could not be read",
       ignored: "ignored",
+      gone: "ignored, and gone",
     },
   },
   comments: {
@@ -114,6 +115,7 @@ export const review = {
     late: "The turn was interrupted and its files were saved later, so this may take back edits made after it.",
     limits:
       "Not reversed: ignored files, git commits, and anything outside this folder, such as a push, an installed package or a database.",
+    gone: "If the turn moved these ignored files, this undo deletes them and does not put them back",
     leftOut: "Some files have no checkpoint, and stay as they are",
     outdated: "The files changed after this preview, so nothing was done. Check the new list.",
     nothingDone: "No file was changed.",

@@ -39,6 +39,7 @@ export const review: Translation<typeof english> = {
       repository: "un repositorio aparte",
       unreadable: "no se pudo leer",
       ignored: "ignorado",
+      gone: "ignorado, y ya no está",
     },
   },
   comments: {
@@ -124,6 +125,7 @@ export const review: Translation<typeof english> = {
     late: "El turno se interrumpió y sus archivos se guardaron más tarde, así que esto puede deshacer cambios posteriores.",
     limits:
       "No se revierten los archivos ignorados, los commits de git ni nada fuera de esta carpeta, como un push, un paquete instalado o una base de datos.",
+    gone: "Si el turno movió estos archivos ignorados, al deshacerlo se eliminan y no vuelven a su sitio",
     leftOut: "Algunos archivos no tienen punto de control y quedan como están",
     outdated: "Los archivos cambiaron después de esta vista previa, así que no se hizo nada. Revisa la nueva lista.",
     nothingDone: "No se cambió ningún archivo.",

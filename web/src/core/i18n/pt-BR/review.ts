@@ -39,6 +39,7 @@ export const review: Translation<typeof english> = {
       repository: "um repositório à parte",
       unreadable: "não pôde ser lido",
       ignored: "ignorado",
+      gone: "ignorado, e não está mais lá",
     },
   },
   comments: {
@@ -123,6 +124,7 @@ export const review: Translation<typeof english> = {
     late: "O turno foi interrompido e os arquivos foram salvos depois, então isto pode desfazer alterações posteriores.",
     limits:
       "Não são revertidos: arquivos ignorados, commits do git e tudo o que está fora desta pasta, como um push, um pacote instalado ou um banco de dados.",
+    gone: "Se o turno moveu estes arquivos ignorados, desfazê-lo os exclui e não os devolve ao lugar",
     leftOut: "Alguns arquivos não têm checkpoint e ficam como estão",
     outdated: "Os arquivos mudaram depois desta prévia, então nada foi feito. Confira a nova lista.",
     nothingDone: "Nenhum arquivo foi alterado.",
