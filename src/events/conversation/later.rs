@@ -1,5 +1,5 @@
 //! Messages that wait in the queue for a time. Until then they hold up nothing, and only a revocation or a
-//! restore blocks them.
+//! restore blocks them. At their time, a usage limit can too.
 
 use chrono::TimeDelta;
 
@@ -76,7 +76,13 @@ impl Draft<Conversation> {
             let delay = TimeDelta::seconds(1 + (id.0.as_u128() % SPREAD_SECONDS) as i64);
             return self.emit(Event::MessagePostponed { id, until: now + delay });
         }
+        // The agent would refuse the message, and a continuation repeats only the last one that was refused.
+        let is_limited = self.status() == Status::RateLimited
+            && self.continuation().map_or(self.limit_resets.is_some_and(|at| at > now), |it| it.id != id);
         self.emit(Event::MessageReleased { id });
+        if is_limited {
+            self.block(Block::RateLimited, |message| message.id == id);
+        }
         self.begin_continuation(id);
     }
 }

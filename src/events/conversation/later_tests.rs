@@ -128,6 +128,22 @@ fn a_timed_message_can_be_moved_or_sent_now() {
 }
 
 #[test]
+fn a_timed_message_waits_out_a_usage_limit_and_does_not_displace_the_refused_one() {
+    let due = |chat: Chat, minutes| {
+        chat.and(send_at(NOTE, minutes)).after(TimeDelta::minutes(minutes)).and(Command::Release { id: NOTE })
+    };
+    let blocked = Some(Block::RateLimited);
+    let waiting = due(limited().and(continue_at(Some(When::At(minute(61))))), 5);
+    assert_eq!(waiting.state.limits.refused.as_ref().map(|message| message.id), Some(A));
+    waiting
+        .then_runs(None, &[(C, None), (NOTE, blocked), (B, blocked)])
+        .reaches_deadline()
+        .then_runs(Some(C), &[(NOTE, None), (B, None)]);
+    due(limited(), 5).then_runs(None, &[(NOTE, blocked), (B, blocked)]);
+    due(limited(), 65).then_runs(Some(NOTE), &[(B, blocked)]);
+}
+
+#[test]
 fn a_continuation_runs_first_and_unblocks_the_queue() {
     running().when(continue_at(None)).then_rejected(Rejection::NotLimited);
     let planned = || {
