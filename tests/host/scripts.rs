@@ -157,3 +157,21 @@ async fn chat_new_takes_a_worktree_a_model_and_a_mode_and_show_ends_with_the_tur
     assert_says(&shown, &["fix/tide"]);
     assert_says(&rig.text(&["chat", "show", &chat.id, "--until-idle"]), &["Using large"]);
 }
+
+#[tokio::test]
+async fn following_goes_on_through_a_restart() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    chat.send("say Before\nwait go\nsay After").await;
+    chat.until_record("text", "Before").await;
+    let mut show = spawn(&rig, &["chat", "show", &chat.id, "--until-idle"]);
+    show.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    rig.cli(&["restart"]);
+    rig.write("work/go", "");
+    let (code, shown, said) = results(show.wait_with_output().unwrap());
+    assert_eq!(
+        (code, shown.rsplit("── agent ──").next()),
+        (Some(0), Some("\nBeforeAfter\n")),
+        "{shown}{said}"
+    );
+}

@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::{Session, attach};
 use crate::{
     cli::when,
+    client::Controller,
     events::{
         ConversationId, MessageId,
         conversation::{MAX_PROMPT, Status},
@@ -97,11 +98,21 @@ pub fn read_text(argument: String) -> Result<String> {
 }
 
 pub async fn wait(chat: &Session<'_>, conversation: ConversationId) -> Result<()> {
-    let mut feed = chat.host.follow(ChatWatch { conversation }).await?;
+    let until_rested = async |host: &Controller| {
+        let mut feed = host.follow(ChatWatch { conversation }).await?;
+        loop {
+            let state = feed.expect().await?;
+            if !state.summary.state.is_busy() {
+                return anyhow::Ok(state);
+            }
+        }
+    };
+    let mut host = chat.host.clone();
     loop {
-        let state = feed.expect().await?;
-        if !state.summary.state.is_busy() {
-            return chat.out.item(&state, outcome(&state));
+        match until_rested(&host).await {
+            Ok(state) => return chat.out.item(&state, outcome(&state)),
+            // A turn outlives a restart of the host.
+            Err(error) => host = chat.context.reconnect(error).await?,
         }
     }
 }

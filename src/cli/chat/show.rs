@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::Session;
 use crate::{
-    client::Resuming,
+    client::{Controller, Resuming},
     events::{ConversationId, Revision, conversation::Order},
     protocol::{methods::*, transcript::*},
 };
@@ -50,19 +50,38 @@ impl Show {
     }
 }
 
-async fn wait_until_idle(chat: &Session<'_>, conversation: ConversationId) -> Result<()> {
-    let mut feed = chat.host.follow(ChatWatch { conversation }).await?;
+async fn wait_until_idle(host: Controller, conversation: ConversationId) -> Result<()> {
+    let mut feed = host.follow(ChatWatch { conversation }).await?;
     while feed.expect().await?.is_working() {}
     Ok(())
 }
 
 impl Printer<'_> {
-    /// Prints the updates after a revision, for ever or `until_idle`.
-    async fn follow(&mut self, mut after: Revision, until_idle: bool) -> Result<()> {
-        let Self { chat, conversation, .. } = *self;
-        let mut idle = std::pin::pin!(wait_until_idle(chat, conversation));
+    /// Prints the updates after a revision, for ever or `until_idle`. A turn outlives a restart of the host, so
+    /// this reconnects.
+    async fn follow(&mut self, after: Revision, until_idle: bool) -> Result<()> {
+        let context = self.chat.context;
+        let mut cursor = Some(after);
+        while let Err(error) = self.follow_on_one_tunnel(&mut cursor, until_idle).await {
+            self.host = context.resuming(&context.reconnect(error).await?)?;
+        }
+        Ok(())
+    }
+
+    /// `cursor` is `None` while what has been printed matches no one revision. Printing then catches up by pages,
+    /// from the last record.
+    async fn follow_on_one_tunnel(&mut self, cursor: &mut Option<Revision>, until_idle: bool) -> Result<()> {
+        let conversation = self.conversation;
+        let mut idle = std::pin::pin!(wait_until_idle(self.host.controller(), conversation));
         let mut is_idle = false;
         'feeds: loop {
+            let after = match *cursor {
+                Some(after) => after,
+                None => {
+                    self.reached = self.reached.saturating_sub(1);
+                    *cursor.insert(self.print_rest().await?)
+                }
+            };
             let mut feed = self.host.controller().follow(TranscriptWatch { conversation, after }).await?;
             loop {
                 let event = tokio::select! {
@@ -74,19 +93,17 @@ impl Printer<'_> {
                         continue 'feeds;
                     }
                 };
+                *cursor = None;
+                // Otherwise the host has reset the feed, because it fell too far behind.
                 let TranscriptEvent::Updates { updates, revision, live, .. } = event else { break };
                 for update in updates {
                     self.apply(update).await?;
                 }
-                after = revision;
+                *cursor = Some(revision);
                 if is_idle && live {
                     return Ok(());
                 }
             }
-            // The host reset the feed because it fell too far behind. Catch up by pages, from the last
-            // record.
-            self.reached = self.reached.saturating_sub(1);
-            after = self.print_rest().await?;
         }
     }
 
