@@ -47,8 +47,8 @@ pub fn is_format_1(log: &Path) -> bool {
 }
 
 fn is_old(log: &Path, format: &[u8]) -> bool {
-    let is_unmarked = format.is_empty() && !log.join(PACKS).exists();
-    log.join(SLED).exists() && (format.trim_ascii() == b"1" || is_unmarked)
+    // A later format has packs, so without them a mark that is missing or damaged was a 1.
+    log.join(SLED).exists() && (format.trim_ascii() == b"1" || !log.join(PACKS).exists())
 }
 
 /// Opens a log of either format, or creates one.
@@ -57,7 +57,7 @@ pub fn open(files: &Files, progress: &mut dyn FnMut(Progress)) -> Result<Recover
     let format = disk::read_tolerantly(&log.join(FORMAT_FILE))?;
     if is_old(log, &format) {
         // Without this mark, the next start would take an unfinished migration for a log of format 2.
-        if format.is_empty() {
+        if format.trim_ascii() != b"1" {
             disk::write_durably(&log.join(FORMAT_FILE), b"1\n")?;
         }
         return migrate(files, progress);
@@ -145,8 +145,8 @@ fn clean_up(log: &Path) -> Result<()> {
     for name in OLD_FILES.into_iter().filter(|name| log.join(name).exists()) {
         if let Some(last) = keep.first_chunk::<8>().copied().map(u64::from_be_bytes) {
             // These files are the only place where the lost events may still be, so earlier deletions spare
-            // them.
-            fs::rename(log.join(name), damage::kept_path(log, name, u64::MAX, last)?)?;
+            // them. So do deletions from conversations that begin later.
+            fs::rename(log.join(name), damage::kept_path(log, name, last, last)?)?;
             disk::sync(&log.join(damage::FOLDER))?;
         } else {
             disk::remove(&log.join(name))?;

@@ -1,7 +1,13 @@
 //! Migrating a folder that the first release wrote: crashes, a full disk and damage.
 
-use super::{folder::crashes_during, *};
-use crate::{events::access::Access, store::projections::database::Database};
+use super::{
+    folder::{OpenLog, crashes_during},
+    *,
+};
+use crate::{
+    events::{Kind, access::Access},
+    store::projections::database::Database,
+};
 
 fn old_folder() -> Folder {
     let folder = Folder::new();
@@ -110,14 +116,28 @@ fn a_damaged_old_log_migrates_with_its_loss_marked_and_its_files_kept() {
         let file = if is_blob { folder.files("log/blobs").remove(0) } else { "log/sled/db".into() };
         folder.edit(&file, |bytes| bytes.truncate(bytes.len() / 2));
         let damaged = folder.read(&file);
-        let log = folder.open();
-        log.shared().compact(false, &mut |_| ()).unwrap();
-        assert!(log.folder.files("log/damaged").iter().any(|kept| log.folder.read(kept) == damaged));
+        let mut log = folder.open();
+        let is_kept_after_deleting = |log: &mut OpenLog, chat| {
+            log.run(chat, Command::Delete);
+            log.shared().compact(false, &mut |_| ()).unwrap();
+            log.folder.files("log/damaged").iter().any(|kept| log.folder.read(kept) == damaged)
+        };
+        let newer = log.converse(99, "Begun after the migration");
+        assert!(is_kept_after_deleting(&mut log, newer));
         assert_eq!(log.state::<Access>(StreamId::ACCESS).devices.len(), if is_blob { devices } else { 1 });
         let chats = log.view().streams_in(Table::Listings).unwrap();
         assert!(chats.iter().any(|chat| log.texts(*chat).iter().any(|text| text.contains("was lost"))));
         assert!(log.view().position().unwrap() > whole.view().position().unwrap());
+        let older = chats.into_iter().find(|chat| chat.kind == Kind::Conversation).unwrap();
+        assert!(!is_kept_after_deleting(&mut log, older));
     }
+}
+
+#[test]
+fn an_old_log_whose_format_file_is_damaged_migrates() {
+    let folder = old_folder();
+    folder.edit("log/format".as_ref(), |bytes| bytes[0] ^= 1);
+    assert_eq!(folder.open().events().len(), old_folder().open().events().len());
 }
 
 #[test]
