@@ -20,7 +20,7 @@ use crate::{
     },
     events::label,
     protocol::{admin::*, methods::*},
-    store::folder::Enrollment,
+    store::{Store, folder::Enrollment},
 };
 
 /// The first version that has `git switch`.
@@ -96,6 +96,11 @@ pub async fn run(context: &Context) -> Result<()> {
         .await?,
     )?;
     report("hub", hub(context, info.as_ref()).await)?;
+    let own_hub = context.data.hub().0;
+    if Store::exists(&own_hub) {
+        let checked = log::check_hub(&own_hub).await;
+        report("hub_log", checked.unwrap_or_else(|error| (State::Problem, format!("{error:#}"))))?;
+    }
     ensure!(problems == 0, "Some checks found a problem, and say above what to do.");
     Ok(())
 }
@@ -116,7 +121,7 @@ async fn data(context: &Context, config: &Config, running: bool) -> Result<Verdi
         free >= config.disk_reserve_mib.into(),
         "The disk of {shown} has {free} MiB free, so new work is refused. Free some space."
     );
-    if let Some(verdict) = log::check(folder, running).await? {
+    if let Some(verdict) = log::check(folder, running, "`daymark log verify` repairs it.").await? {
         return Ok(verdict);
     }
     Ok(match folder.metadata() {

@@ -10,9 +10,13 @@ use crate::rig::*;
 
 /// What `doctor` says of the data folder.
 fn diagnosis(rig: &Rig) -> (String, String) {
+    finding(rig, "data")
+}
+
+fn finding(rig: &Rig, check: &str) -> (String, String) {
     let output = String::from_utf8(rig.run(&["--json", "doctor"], b"").stdout).unwrap();
     let mut findings = output.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
-    let data = findings.find(|finding| finding["check"] == "data").unwrap();
+    let data = findings.find(|finding| finding["check"] == check).unwrap();
     (string(&data["state"]), string(&data["detail"]))
 }
 
@@ -84,4 +88,23 @@ async fn a_log_that_has_lost_its_end_repeats_no_message_and_readmits_no_device()
     assert_eq!(rig.data_files_with("say Once"), [""; 0]);
     fs::remove_dir_all(rig.path("data/log/damaged")).unwrap();
     rig.cli(&["log", "verify"]);
+}
+
+#[tokio::test]
+async fn doctor_names_and_repairs_damage_in_a_hubs_log() {
+    let Hub { mut rig, .. } = Hub::start("").await;
+    rig.stop(Signal::TERM);
+    rig.cli(&["--data-dir", "data/hub", "log", "compact"]);
+    rig.launch(&["hub", "serve"]);
+    assert_eq!(finding(&rig, "hub_log").0, "ok");
+
+    let pack = files(&rig.path("data/hub/log/packs")).remove(0);
+    let mut bytes = fs::read(&pack).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    fs::File::options().write(true).open(&pack).unwrap().write_all_at(&bytes, 0).unwrap();
+    let (state, detail) = finding(&rig, "hub_log");
+    assert_eq!(state, "problem");
+    assert_says(&detail, &["log/packs/", "Stop the hub"]);
+    rig.stop(Signal::TERM);
+    assert_eq!(finding(&rig, "hub_log").0, "warning");
 }

@@ -6,12 +6,24 @@ use anyhow::Result;
 
 use super::{State, Verdict};
 use crate::store::{
-    Store,
+    Error, Store,
     log::{self, damage},
 };
 
-/// Returns `None` if there is nothing to report.
-pub async fn check(data_dir: &Path, is_running: bool) -> Result<Option<Verdict>> {
+/// Checks the log of a hub that has run on this machine, whether or not it is running.
+pub async fn check_hub(data_dir: &Path) -> Result<Verdict> {
+    let remedy = "Stop the hub, and run `daymark doctor` again to repair it.";
+    let verdict = match check(data_dir, false, remedy).await {
+        Err(error) if matches!(error.downcast_ref(), Some(Error::Locked(_))) => {
+            check(data_dir, true, remedy).await
+        }
+        checked => checked,
+    };
+    Ok(verdict?.unwrap_or((State::Ok, format!("No damage is known in {}", log::folder(data_dir).display()))))
+}
+
+/// Returns `None` if there is nothing to report. `remedy` says how to repair a log that is in use.
+pub async fn check(data_dir: &Path, is_running: bool, remedy: &str) -> Result<Option<Verdict>> {
     let folder = log::folder(data_dir);
     // A log of format 1 is left for the next start to migrate.
     if !Store::exists(data_dir) || log::is_format_1(&folder) {
@@ -20,8 +32,7 @@ pub async fn check(data_dir: &Path, is_running: bool) -> Result<Option<Verdict>>
     if !is_running {
         Store::open(data_dir, 0)?.check_files().await?;
     } else if let damaged @ [_, ..] = &damage::find(&folder)?[..] {
-        let detail =
-            format!("The log has damage in {}. `daymark log verify` repairs it.", damaged.join(", "));
+        let detail = format!("The log has damage in {}. {remedy}", damaged.join(", "));
         return Ok(Some((State::Problem, detail)));
     }
 
