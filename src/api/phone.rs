@@ -305,7 +305,7 @@ impl Answer<Arc<PhoneService>> for PhoneOff {
                 tailscale.remove(served).await?;
             }
             service.remember(|routes| routes.tailscale = None).await?;
-            tailscale.ok_or_else(|| served.left_behind())?;
+            tailscale.ok_or_else(|| served.left_behind())?.check_removed(served).await?;
         }
         Ok(before.state())
     }

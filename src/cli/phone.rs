@@ -148,7 +148,7 @@ async fn off_without_host(context: &Context) -> Result<PhoneState> {
             tailscale.remove(served).await?;
         }
         context.data.discard::<PhoneRoutes>()?;
-        tailscale.ok_or_else(|| served.left_behind())?;
+        tailscale.ok_or_else(|| served.left_behind())?.check_removed(served).await?;
     }
     Ok(routes.state())
 }

@@ -110,6 +110,11 @@ async fn each_state_in_which_tailscale_cannot_serve_is_explained() {
     assert_eq!(rig.cli(&["phone", "--off"])[0]["closed"], json!([format!("https://{NAME}")]));
     assert_eq!(tailscale.config(), json!({}));
 
+    rig.cli(&["phone", "--public", "--no-check"]);
+    tailscale.set_node(json!({"name": "laptop.harbour.ts.net"}));
+    rig.fails(&["phone", "--off"], &[NAME, "could not remove", "laptop.harbour.ts.net"]);
+    assert_eq!(status_at(&rig, NAME).await, 403);
+
     let device =
         Controller::pair(&rig.field(&["pair", "--scope", "read,agent,terminal"], "url"), "").await.unwrap();
     let grant = json!({"grant": {"scopes": ["read"], "workspaces": null}});

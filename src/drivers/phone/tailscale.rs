@@ -237,6 +237,20 @@ impl Tailscale {
         Ok(())
     }
 
+    /// Fails if [`remove`](Self::remove) cannot have reached a site, which the host has now forgotten. The command
+    /// acts only on the sites of this machine's present name and account.
+    pub async fn check_removed(&self, served: &Served) -> Result {
+        let name = self.status().await?.name().unwrap_or_default();
+        if served.url.host_str().is_some_and(|old| old.eq_ignore_ascii_case(&name)) {
+            return Ok(());
+        }
+        Err(failed(format!(
+            "The host has forgotten {}, but could not remove that site, because Tailscale now calls this machine {name:.100}. If it gets the old name back, end the site with `tailscale serve --https={} --set-path=/ off`.",
+            shown(&served.url),
+            served.port()
+        )))
+    }
+
     /// This machine's name, if Tailscale is ready to serve it over HTTPS.
     async fn https_name(&self) -> Result<String> {
         let status = self.status().await?;
