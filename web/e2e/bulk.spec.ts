@@ -1,6 +1,7 @@
 // Tests that large things arrive on a network that is slow and keeps being cut.
 
 import { randomBytes } from "node:crypto";
+import { existsSync, readdirSync } from "node:fs";
 import type { Page } from "@playwright/test";
 import { expect, PHONE, test } from "./rig";
 import { inspect } from "./rig/inspect";
@@ -92,6 +93,41 @@ test.describe("on a phone", () => {
     expect(sent(2).data === original.buffer.toString("base64")).toBe(true);
     await expect.poll(() => tab.stored("files")).toEqual([]);
   });
+});
+
+test("a first prompt's image fits what models take, and uploads before Start", async ({ tab, host }) => {
+  const { page } = tab;
+  const spooled = () => (existsSync(`${host.data}/spool`) ? readdirSync(`${host.data}/spool`) : []);
+  // Noise with transparency, which stays a PNG and is far over the limit in bytes, though not in pixels.
+  const drop = (field: Element) => {
+    const noise = new ImageData(1100, 1100);
+    for (let at = 0; at < noise.data.length; at++) noise.data[at] = 1 + Math.random() * 254;
+    const canvas = new OffscreenCanvas(noise.width, noise.height);
+    canvas.getContext("2d")?.putImageData(noise, 0, 0);
+    return canvas.convertToBlob().then((blob) => {
+      const dataTransfer = new DataTransfer();
+      dataTransfer.items.add(new File([blob], "noise.png", { type: blob.type }));
+      field.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    });
+  };
+  const attach = async () => {
+    await tab.firstPrompt.evaluate(drop);
+    await expect(page.getByRole("button", { name: /^Original/ })).toBeVisible();
+    await expect(page.getByRole("progressbar")).toBeHidden();
+    expect(spooled()).toHaveLength(1);
+  };
+  await tab.go("#/new");
+  await attach();
+  await tab.button("Remove noise.png").click();
+  await expect.poll(spooled).toEqual([]);
+
+  await tab.firstPrompt.fill("say Seen");
+  await attach();
+  await tab.button("Start").click();
+  await expect(tab.records("agent")).toHaveText(["Seen"]);
+  const { data, mimeType } = host.received()[0]?.prompt[1] as { data: string; mimeType: string };
+  expect(mimeType).toBe("image/png");
+  expect(data.length).toBeLessThanOrEqual(5_000_000);
 });
 
 test("a large file opens and saves through cuts", async ({ tab, host, network }) => {

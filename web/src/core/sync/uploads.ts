@@ -11,7 +11,7 @@ import type { Outgoing } from "../storage/shapes";
 import { call, change, retryAcrossLinks } from "../tunnel/calls";
 import type { Connection } from "../tunnel/connection";
 import { ConnectionLost } from "../tunnel/failure";
-import { asBulk, withSpooled } from "../tunnel/spool";
+import { asBulk, spool, withSpooled } from "../tunnel/spool";
 
 /** How many large files are on their way at once. A file does not wait for those that are less wanted. */
 const MAX_ACTIVE = 2;
@@ -19,6 +19,8 @@ const MAX_ACTIVE = 2;
 const MAX_INLINE = MAX_UNSPOOLED / 2;
 
 interface Job {
+  /** The host takes a file only for a conversation that exists. For `NEW_CONVERSATION` it gets just the bytes. */
+  conversation: ConversationId;
   done: Promise<void>;
   stop: AbortController;
   /** Set while the job waits for its turn. */
@@ -61,8 +63,7 @@ export class Uploads {
 
   /** Starts uploading files. If one fails, the message that has it tries again. */
   begin(conversation: ConversationId, files: Attachment[]): void {
-    // The host takes a file only for a conversation that exists, so a first prompt's files go with the prompt.
-    if (conversation !== NEW_CONVERSATION) for (const file of files) this.job(conversation, file);
+    for (const file of files) this.job(conversation, file);
   }
 
   /** Resolves once the host has the files. Aborting `signal` ends only the wait. */
@@ -86,8 +87,9 @@ export class Uploads {
 
   /** Like `forget`, and removes the files from the host. If it cannot be told, they expire there. */
   discard(conversation: ConversationId, files: Attachment[]): void {
-    if (conversation === NEW_CONVERSATION) return;
-    const requests = files.map(({ id }) => ({ conversation, attachment: id, spooled: this.jobs.get(id)?.spooled }));
+    const requests = files
+      .map(({ id }) => ({ conversation, attachment: id, spooled: this.jobs.get(id)?.spooled }))
+      .filter(({ spooled }) => spooled !== undefined || conversation !== NEW_CONVERSATION);
     this.forget(files);
     for (const params of requests) change(this.connection, "attachment.discard", params).catch(() => undefined);
   }
@@ -100,8 +102,10 @@ export class Uploads {
 
   private job(conversation: ConversationId, file: Attachment): Job {
     const known = this.jobs.get(file.id);
-    if (known) return known;
-    const job: Job = { done: Promise.resolve(), stop: new AbortController(), isActive: false, wanted: 0 };
+    if (known && (known.conversation !== NEW_CONVERSATION || conversation === NEW_CONVERSATION)) return known;
+    // The first prompt's conversation now exists. The new job resumes from the bytes that the host has.
+    if (known) this.forget([file]);
+    const job: Job = { conversation, done: Promise.resolve(), stop: new AbortController(), isActive: false, wanted: 0 };
     this.jobs.set(file.id, job);
     job.done = this.upload(conversation, file, job).finally(() => {
       job.isActive = false;
@@ -121,10 +125,11 @@ export class Uploads {
     const progress = (stored: number) => this.announce({ id, stored });
     const request = (content: { data: string } | { spooled: Spooled }) =>
       ({ method: "attachment.put", id, params: { conversation, name, mime, ...content } }) as const;
+    const isNew = conversation === NEW_CONVERSATION;
     try {
       if (size <= MAX_INLINE) {
         const put = request({ data: base64.encode(await loadFile(this.storage, id)) });
-        await retryAcrossLinks(this.connection, signal, (link) => call(link, put, signal));
+        if (!isNew) await retryAcrossLinks(this.connection, signal, (link) => call(link, put, signal));
       } else {
         await new Promise<void>((start) => {
           job.start = start;
@@ -132,8 +137,8 @@ export class Uploads {
         });
         const bulk = await asBulk(new Blob([await loadFile(this.storage, id)]), signal, progress);
         const put = request({ spooled: (job.spooled = bulk.spooled) });
-        await retryAcrossLinks(this.connection, signal, (link) =>
-          withSpooled(link, [bulk], signal, () => call(link, put, signal)),
+        await retryAcrossLinks<unknown>(this.connection, signal, (link) =>
+          isNew ? spool(link, [bulk], signal) : withSpooled(link, [bulk], signal, () => call(link, put, signal)),
         );
       }
     } catch (error) {

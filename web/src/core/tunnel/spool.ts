@@ -34,12 +34,17 @@ export async function withSpooled<T>(
     } catch (error) {
       if (!isRefusal(error, "not_spooled") || writes === MAX_WRITES) throw error;
     }
-    try {
-      for (const piece of pieces) await write(link, piece, signal);
-    } catch (error) {
-      // Another tab has taken over, or a power cut has damaged the part on the host.
-      if (!isRefusal(error, "cancelled", "wrong_digest")) throw error;
-    }
+    await spool(link, pieces, signal);
+  }
+}
+
+/** Sends the bytes. The call that names them may still find that they have to be sent again. */
+export async function spool(link: Link, pieces: Bulk[], signal: AbortSignal): Promise<void> {
+  try {
+    for (const piece of pieces) await write(link, piece, signal);
+  } catch (error) {
+    // Another tab has taken over, or a power cut has damaged the part on the host.
+    if (!isRefusal(error, "cancelled", "wrong_digest")) throw error;
   }
 }
 

@@ -24,23 +24,31 @@ async function scale(photo: File): Promise<File | undefined> {
   // This applies the camera's orientation.
   const image = await createImageBitmap(photo);
   try {
-    const ratio = Math.min(1, MAX_SIDE / Math.max(image.width, image.height));
+    let ratio = Math.min(1, MAX_SIDE / Math.max(image.width, image.height));
     if (ratio === 1 && photo.size <= MAX_BYTES) return undefined;
-    const canvas = new OffscreenCanvas(Math.round(image.width * ratio) || 1, Math.round(image.height * ratio) || 1);
-    const context = canvas.getContext("2d");
-    if (!context) return undefined;
-    context.imageSmoothingQuality = "high";
-    context.drawImage(image, 0, 0, canvas.width, canvas.height);
-    const transparent = photo.type !== "image/jpeg" && hasTransparency(context);
-    const [type, extension] = transparent ? ["image/png", "png"] : ["image/jpeg", "jpg"];
-    const scaled = await canvas.convertToBlob({ type, quality: QUALITY });
-    // A screenshot is often smaller as it is.
-    if (scaled.size >= photo.size) return undefined;
+    let scaled = await encode(image, ratio, photo.type);
+    // PNG has no quality to lower. Its size follows its area, so one step usually suffices.
+    while (scaled.size > MAX_BYTES) {
+      ratio *= 0.95 * Math.sqrt(MAX_BYTES / scaled.size);
+      scaled = await encode(image, ratio, photo.type);
+    }
+    const { type } = scaled;
+    const extension = type === "image/png" ? "png" : "jpg";
     const name = type === photo.type ? photo.name : `${photo.name.replace(/\.[^.]*$/, "")}.${extension}`;
     return new File([scaled], name, { type });
   } finally {
     image.close();
   }
+}
+
+function encode(image: ImageBitmap, ratio: number, originalType: string): Promise<Blob> {
+  const canvas = new OffscreenCanvas(Math.round(image.width * ratio) || 1, Math.round(image.height * ratio) || 1);
+  const context = canvas.getContext("2d");
+  if (!context) throw new Error("This browser cannot draw an image.");
+  context.imageSmoothingQuality = "high";
+  context.drawImage(image, 0, 0, canvas.width, canvas.height);
+  const transparent = originalType !== "image/jpeg" && hasTransparency(context);
+  return canvas.convertToBlob({ type: transparent ? "image/png" : "image/jpeg", quality: QUALITY });
 }
 
 function hasTransparency(context: OffscreenCanvasRenderingContext2D): boolean {
