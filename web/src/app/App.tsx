@@ -1,6 +1,6 @@
 // The root component. It picks the screen for each start-up stage: loading, sign-in, pairing or a host.
 
-import { lazy, Suspense } from "react";
+import { lazy, Suspense, useEffect } from "react";
 import { useStore } from "zustand";
 import { t } from "../core/i18n";
 import { explain } from "../core/i18n/explain";
@@ -13,6 +13,7 @@ import { pendingActions } from "../features/hub/pendingActions";
 import { Admission } from "../features/pairing/Admission";
 import { AdmissionLayout } from "../features/pairing/AdmissionLayout";
 import { PairForm } from "../features/pairing/PairForm";
+import { endTransfersWithTheirHosts } from "../features/transfers";
 import { Boundary, ReloadButton } from "../ui/Boundary";
 import { Toasts } from "../ui/Toasts";
 import { useRoute } from "../ui/useRoute";
@@ -22,6 +23,7 @@ import { Viewer } from "./Viewer";
 const HubScreen = lazy(() => import("../features/hub/HubScreen"));
 
 export function App({ startup }: { startup: Startup }) {
+  useEffect(() => endTransfersWithTheirHosts(startup.hosts), [startup]);
   return (
     <Boundary>
       <Suspense fallback={<AdmissionLayout title={t("app.loading")} />}>

@@ -19,7 +19,7 @@ import { Start } from "../features/start/Start";
 import { Starting, useFirstPrompt } from "../features/start/Starting";
 import { Beside } from "../features/tools/Beside";
 import { WorkspacePage } from "../features/tools/WorkspacePage";
-import { TransferList, useTransferCleanup } from "../features/transfers/TransferList";
+import { TransferList } from "../features/transfers/TransferList";
 import { Boundary } from "../ui/Boundary";
 import { Denied, Loading, Page, type Permission } from "../ui/Page";
 import { useRoute } from "../ui/useRoute";
@@ -81,7 +81,6 @@ export function Shell() {
 function Upkeep() {
   useRenewal();
   useMovedNotice();
-  useTransferCleanup();
   // Fetch it once the list shows, so that opening a conversation need not wait.
   useMarkdownReady(Boolean(useOverview().conversations?.length));
   return null;

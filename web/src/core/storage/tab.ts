@@ -12,10 +12,9 @@ type Name =
   | "mailed"
   | "disconnected"
   | "terminal"
-  | "schedule"
   | "search"
   | "searchWorkspace"
-  | `${"folder" | "file" | "edits" | "commit" | "changes" | "holds" | "pull" | "fork" | "start"}.${string}`;
+  | `${"folder" | "file" | "edits" | "commit" | "changes" | "holds" | "pull" | "fork" | "start" | "schedule"}.${string}`;
 
 const key = (name: Name) => `daymark.1.${name}`;
 

@@ -97,6 +97,11 @@ export class DraftEditor {
     }
   }
 
+  /** Resolves once every file that is being attached has its final form in the draft. */
+  async whenAttached(): Promise<void> {
+    await Promise.allSettled(this.attaching.values());
+  }
+
   /** Switches a photo between its scaled version and its original. */
   swap(photo: ChosenFile): void {
     const { other, scaled, ...chosen } = photo;

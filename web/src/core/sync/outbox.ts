@@ -101,9 +101,9 @@ export class Outbox {
    */
   async takeBack({ place }: Outgoing, toEdit = true): Promise<boolean> {
     const edited = toEdit ? Date.now() : undefined;
-    const was = await this.revise(place, (saved) =>
-      isOnItsWay(saved) ? { ...saved, withdrawn: true, edited, attachments: [] } : null,
-    );
+    const cancel = (saved: Outgoing) =>
+      isOnItsWay(saved) ? { ...saved, withdrawn: true, edited, attachments: [] } : null;
+    const was = await this.revise(place, cancel, toEdit);
     if (was && !isOnItsWay(was)) this.uploads.discardText(was);
     this.flush();
     return was !== undefined && !was.withdrawn;
@@ -134,8 +134,8 @@ export class Outbox {
     return messages;
   }
 
-  private async revise(place: number, revise: (saved: Outgoing) => Outgoing | null) {
-    const was = await reviseOutgoing(this.storage, place, revise);
+  private async revise(place: number, revise: (saved: Outgoing) => Outgoing | null, toDraft = false) {
+    const was = await reviseOutgoing(this.storage, place, revise, toDraft);
     this.tabs?.postMessage(null);
     await this.load();
     return was;

@@ -32,6 +32,8 @@ test("a timed message keeps its time through the composer and a reload, and the 
   await editor.send(false, undefined, at);
   const message = await unsent();
   await host.outbox.takeBack(message);
+  // A reload now would lose nothing.
+  expect(await loadDraft(host.storage, HOST, "c")).toMatchObject({ text: "later", at });
   editor.restore(message);
   await expect.poll(() => loadDraft(host.storage, HOST, "c")).toMatchObject({ text: "later", at });
 

@@ -3,7 +3,7 @@
 import { Archive, ArchiveRestore, Download, Network, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { useCan, useChange, useConnection, useHost } from "../host/hooks";
-import { replaceRoute } from "../../core/navigation/route";
+import { parseRoute, replaceRoute } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import { titleOf } from "../list/status";
 import { MAX_TITLE } from "../../core/protocol/limits";
@@ -50,7 +50,8 @@ export function Menu({
     const remove = async () => {
       await change("chat.delete", { conversation });
       onDeleted();
-      replaceRoute({ page: "home" });
+      const route = parseRoute(location.hash);
+      if (route.page === "conversation" && route.id === conversation) replaceRoute({ page: "home" });
     };
     return (
       <Confirm title={t("chat.deleteTitle")} verb={t("action.delete")} act={remove} onClose={onClose}>

@@ -1,12 +1,13 @@
 // The form for a fork: after a turn, in place of an earlier prompt, or for another agent to continue.
 
-import { lazy, Suspense, useEffect, useRef, useState } from "react";
+import { lazy, Suspense, useState } from "react";
 import { t } from "../../core/i18n";
 import { href } from "../../core/navigation/route";
 import type { Summary, TurnInfo } from "../../core/protocol/types";
 import { mentionsIn, withTypedMentions } from "../../core/sync/mentions";
 import { Form } from "../../ui/Form";
 import { Option } from "../../ui/Option";
+import { useIsMounted } from "../../ui/useIsMounted";
 import { Problem } from "../../ui/Page";
 import { Select } from "../../ui/Select";
 import { Sheet } from "../../ui/Sheet";
@@ -35,11 +36,7 @@ export default function ForkSheet({ source, request, onClose }: Props) {
   const { run, busy, error } = useAction();
   const [undoing, setUndoing] = useState(false);
   const found = useAgents(useOverview().workspaces?.find(({ id }) => id === source.workspace));
-  const isOpen = useRef(true);
-  useEffect(() => {
-    isOpen.current = true;
-    return () => void (isOpen.current = false);
-  }, []);
+  const isOpen = useIsMounted();
 
   const agents = found.agents?.filter(
     ({ name, available }) => available && (kind !== "continue" || name !== source.agent),

@@ -1,7 +1,8 @@
-// The form of a new schedule, which this tab keeps through a reload.
+// The form of a new schedule, which this tab keeps for each host through a reload.
 
 import * as v from "valibot";
 import { useTabText } from "../../ui/useTabText";
+import { useHost } from "../host/hooks";
 import { REPEATS } from "./presets";
 
 const text = (initial: string) => v.fallback(v.string(), initial);
@@ -23,7 +24,7 @@ const shape = v.object({
 export type ScheduleDraft = v.InferOutput<typeof shape>;
 
 export function useScheduleDraft() {
-  const [json, setJson] = useTabText("schedule");
+  const [json, setJson] = useTabText(`schedule.${useHost().key}`);
   const saved = v.safeParse(v.pipe(v.string(), v.parseJson(), shape), json);
   const draft = saved.success ? saved.output : v.getFallbacks(shape);
   const edit = (change: Partial<ScheduleDraft>) => setJson(JSON.stringify({ ...draft, ...change }));

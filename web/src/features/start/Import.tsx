@@ -9,16 +9,18 @@ import { Problem } from "../../ui/Page";
 import { Sheet } from "../../ui/Sheet";
 import { toast } from "../../ui/Toasts";
 import { useAction } from "../../ui/useAction";
+import { useIsMounted } from "../../ui/useIsMounted";
 
 export function Import({ workspace, agent, onClose }: ChatSessions & { onClose: () => void }) {
   const sessions = useQuery("chat.sessions", { workspace, agent });
   const change = useChange();
   const { run, busy, error } = useAction();
+  const isOpen = useIsMounted();
 
   async function adopt(session: string) {
     const { id, added } = await change("chat.import", { workspace, agent, session });
     toast(t("import.added", { count: added }));
-    replaceRoute({ page: "conversation", id });
+    if (isOpen.current) replaceRoute({ page: "conversation", id });
   }
 
   return (

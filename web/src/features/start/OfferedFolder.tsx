@@ -7,6 +7,7 @@ import { replaceRoute } from "../../core/navigation/route";
 import type { WorkspaceId } from "../../core/protocol/types";
 import { Problem } from "../../ui/Page";
 import { useAction } from "../../ui/useAction";
+import { useIsMounted } from "../../ui/useIsMounted";
 
 export function OfferedFolder({ path, onChoose }: { path: string; onChoose: (workspace: WorkspaceId) => void }) {
   const known = useOverview().workspaces?.find((it) => it.path === path && !it.connection)?.id;
@@ -14,9 +15,10 @@ export function OfferedFolder({ path, onChoose }: { path: string; onChoose: (wor
   const online = useOnline();
   const change = useChange();
   const { run, busy, error } = useAction();
+  const isOpen = useIsMounted();
   function finish(workspace?: WorkspaceId) {
     if (workspace) onChoose(workspace);
-    replaceRoute({ page: "new" });
+    if (isOpen.current) replaceRoute({ page: "new" });
   }
   const skipQuestion = useEffectEvent(finish);
   useEffect(() => {

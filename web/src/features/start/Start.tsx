@@ -73,6 +73,7 @@ export function Start({ folder }: { folder?: string }) {
   }
 
   async function moveTo({ key }: Host) {
+    await editor.whenAttached();
     host.outbox.uploads.discard(NEW_CONVERSATION, editor.draft.getState().attachments);
     await moveNewDraft(host.storage, host.key, key);
     for (const changed of [host.key, key]) announce({ host: changed, writer: "", composer: NEW_CONVERSATION });

@@ -15,12 +15,6 @@ import "./transfers.css";
 /** Transfers that need the user come first. */
 const ORDER: Transfer["state"][] = ["asking", "failed", "moving", "waiting", "done"];
 
-/** Cancels a host's transfers when the host is closed. */
-export function useTransferCleanup(): void {
-  const { connection } = useHost();
-  useEffect(() => () => transfers.dismissAll(connection), [connection]);
-}
-
 export function TransferList() {
   const list = useStore(transfers.list);
   useLeavingWarning(list.some(({ state }) => state === "moving"));

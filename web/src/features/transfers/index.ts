@@ -3,6 +3,7 @@
 import { createStore } from "zustand/vanilla";
 import { t } from "../../core/i18n";
 import type { WorkspaceId } from "../../core/protocol/types";
+import type { OpenHosts } from "../../core/sync/openHosts";
 import type { Connection } from "../../core/tunnel/connection";
 import { isRefusal } from "../../core/tunnel/failure";
 import { toast } from "../../ui/Toasts";
@@ -14,6 +15,13 @@ import { BlobSink, chooseDestination } from "./sinks";
 export const transfers = new TransferQueue();
 /** How many uploads this tab has finished, for each workspace. */
 export const uploaded = createStore<Partial<Record<WorkspaceId, number>>>(() => ({}));
+
+/** Cancels a host's transfers when it is closed or access to it ends. Returns a function that stops watching. */
+export function endTransfersWithTheirHosts({ views }: Pick<OpenHosts, "views">): () => void {
+  return views.subscribe((open, before) => {
+    for (const { host } of before) if (!open.some((it) => it.host === host)) transfers.dismissAll(host.connection);
+  });
+}
 
 export async function addTransfer(job: Job): Promise<void> {
   if (transfers.full) toast(t("transfer.full", { limit: MAX_TRANSFERS }));

@@ -115,10 +115,10 @@ export class TransferQueue {
   private publish(list: Transfer[]): void {
     this.list.setState(list, true);
     const moving = list.filter(({ state }) => state === "moving");
-    const hasRoom = (direction: Direction) => moving.filter((it) => it.direction === direction).length < MAX_ACTIVE;
-    const next = list.find(
-      ({ id, state, direction }) => state === "waiting" && this.starters.has(id) && hasRoom(direction),
-    );
+    // Each host has its own slots, so that one that is offline delays no other.
+    const hasRoom = ({ connection, direction }: Transfer) =>
+      moving.filter((it) => it.connection === connection && it.direction === direction).length < MAX_ACTIVE;
+    const next = list.find((it) => it.state === "waiting" && this.starters.has(it.id) && hasRoom(it));
     if (!next) return;
     const start = this.starters.get(next.id);
     this.starters.delete(next.id);
