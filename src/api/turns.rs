@@ -126,15 +126,24 @@ impl TurnService {
         Ok((saved, changes))
     }
 
-    /// A turn's snapshots. Fails with the reason if it has none.
-    pub async fn snapshots(
+    /// The snapshot from before a turn, or else from after it. Fails with the reason if there is none.
+    pub async fn snapshot(
         &self,
         call: &Call,
         conversation: ConversationId,
         turn: u64,
-    ) -> Result<SnapshotSpan> {
+        is_before: bool,
+    ) -> Result<SnapshotId> {
         let (workspace, log) = call.turns(conversation).await?;
-        self.span(workspace, conversation, log.get(turn)?).await
+        let turn = log.get(turn)?;
+        // A turn that is running, or that lacks its second snapshot, still has its first.
+        if let Some(before) = turn.before.filter(|_| is_before)
+            && self.checkpoints.is_kept(workspace, conversation, SnapshotSpan { before, after: before }).await
+        {
+            return Ok(before);
+        }
+        let span = self.span(workspace, conversation, turn).await?;
+        Ok(if is_before { span.before } else { span.after })
     }
 
     /// Makes the files of the new workspace `to` those of one of a conversation's snapshots. Returns what the

@@ -321,4 +321,9 @@ async fn a_forks_worktree_has_the_files_as_they_were(location: Location) {
         json!({"turn": 1, "worktree": "failed", "text": "say No", "attachments": [attach(&chat, "a").await]});
     assert_eq!(refusal(&chat, unsent).await, "bad_request");
     assert_eq!(git(&rig, "work", "branch --format=%(refname:short)"), "after\nbefore\nmain\n");
+
+    chat.send("touch three\nsay Going\nwait never").await;
+    chat.until_record("text", "Going").await;
+    fork(&chat, json!({"turn": 3, "before": true, "worktree": "instead"})).await;
+    assert_eq!(rig.read("work.worktrees/instead/listed"), "listed\nmine\none\ntwo\n");
 }

@@ -130,8 +130,10 @@ impl Forking<'_> {
         let agent = request.agent.clone().unwrap_or(source.agent.clone());
         let link = service.chat.workspaces.link(source.workspace).await?;
         service.chat.agents.find(&agent, link.as_ref()).await.map_err(unavailable)?;
-        let span = match request.worktree {
-            Some(_) => Some(service.turns.snapshots(call, conversation, request.turn).await?),
+        let files = match request.worktree {
+            Some(_) => {
+                Some(service.turns.snapshot(call, conversation, request.turn, self.is_before()).await?)
+            }
             None => None,
         };
 
@@ -145,7 +147,7 @@ impl Forking<'_> {
             message: self.message(refused.map(|it| it.extras)).await?,
             prompts: log.turns.iter().map(|turn| turn.first).collect(),
             last: if self.is_before() { turn.first.saturating_sub(1) } else { turn.last },
-            files: span.map(|span| if self.is_before() { span.before } else { span.after }),
+            files,
             source,
             agent,
             is_whole,

@@ -56,7 +56,14 @@ impl Fork {
             mentions: None,
         };
         let id = self.fork_id.unwrap_or_else(Uuid::new_v4);
-        let forked: Forked = chat.context.resuming(&chat.host)?.change(id, ChatFork::NAME, fork).await?;
+        let forked: Forked = match chat.context.resuming(&chat.host)?.change(id, ChatFork::NAME, fork).await {
+            Err(error) if error.is_transient() => {
+                anyhow::bail!(
+                    "{error} To finish the fork, repeat the command with `--turn {turn} --fork-id {id}`."
+                )
+            }
+            forked => forked?,
+        };
         if !chat.out.json {
             match forked.context {
                 ForkContext::Native => {
