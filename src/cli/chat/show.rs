@@ -78,8 +78,11 @@ impl Printer<'_> {
             let after = match *cursor {
                 Some(after) => after,
                 None => {
-                    self.reached = self.reached.saturating_sub(1);
-                    *cursor.insert(self.print_rest().await?)
+                    let reached = self.reached;
+                    self.reached = reached.saturating_sub(1);
+                    let caught_up = self.print_rest().await;
+                    self.reached = self.reached.max(reached);
+                    *cursor.insert(caught_up?)
                 }
             };
             let mut feed = self.host.controller().follow(TranscriptWatch { conversation, after }).await?;

@@ -122,7 +122,10 @@ impl Diff {
         if chat.out.json {
             let mut value = serde_json::to_value(&listed)?;
             if !self.stat {
-                value["patch"] = json!(String::from_utf8_lossy(&patch));
+                match String::from_utf8(patch) {
+                    Ok(text) => value["patch"] = json!(text),
+                    Err(binary) => value["patch_base64"] = json!(Data(binary.into_bytes().into())),
+                }
             }
             return chat.out.item(&value, "");
         }

@@ -1,5 +1,6 @@
 //! What a snapshot has and leaves out, and the figures and diffs that come from it.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use daymark::Controller;
 
 use super::*;
@@ -85,6 +86,11 @@ async fn a_range_has_only_what_its_turns_changed() {
     let refused =
         reader.call("turn.undo", json!({"target": one_turn(3), "version": version})).await.unwrap_err();
     assert_says(&refused.to_string(), &["lacks the `write` scope"]);
+
+    rig.edit_in_turn(&chat, r"printf 'caf\351\n' >latin").await;
+    let command = ["chat", "diff", &chat.id, "--turn", "4"];
+    let exact = BASE64_STANDARD.decode(rig.field(&command, "patch_base64")).unwrap();
+    assert!(exact.ends_with(b"+caf\xe9\n") && exact == rig.run(&command, b"").stdout);
 }
 
 #[tokio::test]
