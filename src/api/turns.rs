@@ -12,7 +12,7 @@ use crate::{
     actors::conversation::ConversationActor,
     drivers::checkpoints::{Changes, Checkpoints, Difference, Saved, combine},
     events::{ConversationId, Data, Revision, WorkspaceId, conversation::*, label},
-    protocol::{Code, Failure, git::Patch, methods::*, turns::*},
+    protocol::{Code, git::Patch, methods::*, turns::*},
     runtime::Registry,
     store::{
         Store,

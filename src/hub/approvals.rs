@@ -8,7 +8,7 @@ use tokio::{sync::SetOnce, time::timeout};
 use super::{
     Hub, Result,
     accounts::Member,
-    peers::{Claim, ClusterAddress},
+    peers::{ClusterAddress, FlowClaim},
     pending::{LIFETIME, Pending, code, normalize_code},
     routes::{ForAnyone, ForMember},
 };
@@ -37,7 +37,7 @@ pub struct PendingApproval {
     answering: tokio::sync::Mutex<()>,
     /// Holds `None` if the request was refused.
     answer: SetOnce<Option<Approved>>,
-    _claim: Claim,
+    _claim: FlowClaim,
 }
 
 impl Hub {
@@ -56,7 +56,7 @@ impl ForAnyone for ApprovalBegin {
         let code = code(LETTERS, 8);
         let about = Approval { name: label(&self.name, MAX_NAME), host: self.host };
         let shown = format!("{}-{}", &code[..4], &code[4..]);
-        let _claim = hub.peers.claim(ClusterAddress::code(&code)).await;
+        let _claim = FlowClaim(hub.peers.claim(ClusterAddress::code(&code)).await);
         let request =
             PendingApproval { code, about, answering: Default::default(), answer: SetOnce::new(), _claim };
         let flow = hub.approvals.begin(hub, Arc::new(request)).await?;

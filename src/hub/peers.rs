@@ -2,7 +2,7 @@
 //! claims its address, and the others send requests there. A single hub uses [`SingleNode`], whose requests find
 //! no node.
 
-use std::{fmt, net::IpAddr, sync::Arc};
+use std::{fmt, net::IpAddr, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,22 @@ pub struct ClusterAddress(Digest);
 
 /// Requests for the claimed address come to this node until the claim is dropped.
 pub type Claim = Option<AbortOnDropHandle<()>>;
+
+/// A flow's claim, which lasts a little longer than the flow. NATS drops a request that is on its way as a
+/// subscription ends, so a second tap that reached another node would get no answer until its timeout.
+pub struct FlowClaim(pub Claim);
+
+impl Drop for FlowClaim {
+    fn drop(&mut self) {
+        const LINGER: Duration = Duration::from_secs(5);
+        if let (Some(claim), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(async move {
+                tokio::time::sleep(LINGER).await;
+                drop(claim);
+            });
+        }
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::{
     Hub, Result,
-    peers::{Claim, ClusterAddress},
+    peers::{ClusterAddress, FlowClaim},
 };
 use crate::{
     events::Secret,
@@ -25,7 +25,7 @@ pub struct Pending<T>(Mutex<HashMap<Secret, Entry<T>>>);
 struct Entry<T> {
     value: T,
     until: Instant,
-    _claim: Claim,
+    _claim: FlowClaim,
 }
 
 impl<T> Default for Pending<T> {
@@ -37,7 +37,7 @@ impl<T> Default for Pending<T> {
 impl<T> Pending<T> {
     pub async fn begin(&self, hub: &Hub, value: T) -> Result<Secret> {
         let secret = fresh_secret();
-        let _claim = hub.peers.claim(ClusterAddress::secret(secret)).await;
+        let _claim = FlowClaim(hub.peers.claim(ClusterAddress::secret(secret)).await);
         let mut all = self.0.lock();
         let now = Instant::now();
         all.retain(|_, it| it.until > now);
@@ -99,7 +99,9 @@ fn ten_thousand_may_wait_for_ten_minutes() {
     super::tests::with_hub(async |hub| {
         tokio::time::pause();
         let pending = Pending::default();
-        let entry = |_| (fresh_secret(), Entry { value: (), until: Instant::now() + LIFETIME, _claim: None });
+        let entry = |_| {
+            (fresh_secret(), Entry { value: (), until: Instant::now() + LIFETIME, _claim: FlowClaim(None) })
+        };
         pending.0.lock().extend((0..9999).map(entry));
         let last = pending.begin(&hub, ()).await.unwrap();
         for (millis, waits) in [(599_999, true), (1, false)] {
