@@ -1672,7 +1672,7 @@ export type Notice = "stopped" | "superseded" | "failed" | "rate_limited" | "int
 
 export type Offers = { settings: Array<Setting>, commands: Array<SlashCommand>, };
 
-export type Omission = "too_large" | "repository" | "unreadable" | "ignored";
+export type Omission = "too_large" | "repository" | "unreadable" | "ignored" | "gone";
 
 export type OpenInvitation = { id: InvitationId, expires: string, scopes: Array<Scope>, 
 /**
