@@ -165,7 +165,7 @@ async fn following_goes_on_through_a_restart() {
     chat.send("say Before\nwait go\nsay After").await;
     chat.until_record("text", "Before").await;
     let mut show = spawn(&rig, &["chat", "show", &chat.id, "--until-idle"]);
-    show.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    show.stdout.as_mut().unwrap().read_exact(&mut [0; "──".len()]).unwrap();
     rig.cli(&["restart"]);
     rig.write("work/go", "");
     let (code, shown, said) = results(show.wait_with_output().unwrap());
