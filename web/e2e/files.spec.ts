@@ -23,86 +23,88 @@ async function name(tab: Tab, text: string, verb: string) {
   await tab.button(verb, tab.dialog).click();
 }
 
-test.describe("on a phone", () => {
-  test.use(PHONE);
+for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
+  test.describe(`on a ${size}`, () => {
+    test.use(options);
 
-  test("files with awkward names are created, found, renamed and deleted", async ({ tab, host }) => {
-    host.write("harbour/two\nlines.txt", "kept");
-    host.write("harbour/src/tides.rs");
-    await tab.openTool("Files");
-    for (const [kind, text] of [
-      ["New folder", "-rf côte"],
-      ["New file", "--bouée $(x).txt"],
-    ] as const) {
-      await tab.button("New file or folder").click();
-      await tab.button(kind).click();
-      await name(tab, text, "Create");
-      if (kind === "New folder") await tab.button(text).click();
-    }
-    await append(tab, "red");
-    await tab.page.keyboard.press("Control+s");
-    await expect(tab.button("Saved")).toBeVisible();
-    expect(host.read("harbour/-rf côte/--bouée $(x).txt")).toBe("red");
-    await back(tab);
+    test("files with awkward names are created, found, renamed and deleted", async ({ tab, host }) => {
+      host.write("harbour/two\nlines.txt", "kept");
+      host.write("harbour/src/tides.rs");
+      await tab.openTool("Files");
+      for (const [kind, text] of [
+        ["New folder", "-rf côte"],
+        ["New file", "--bouée $(x).txt"],
+      ] as const) {
+        await tab.button("New file or folder").click();
+        await tab.button(kind).click();
+        await name(tab, text, "Create");
+        if (kind === "New folder") await tab.button(text).click();
+      }
+      await append(tab, "red");
+      await tab.page.keyboard.press("Control+s");
+      await expect(tab.button("Saved")).toBeVisible();
+      expect(host.read("harbour/-rf côte/--bouée $(x).txt")).toBe("red");
+      await back(tab);
 
-    await tab.button("harbour").click();
-    await tab.button("Actions for two␊lines.txt").click();
-    await tab.button("Rename").click();
-    await name(tab, "src/tides.rs", "Rename");
-    await expect(tab.dialog.getByRole("alert")).toBeVisible();
-    await name(tab, "src/three␊lines.txt", "Rename");
-    await expect(tab.button("two␊lines.txt")).toBeHidden();
-    expect(host.read("harbour/src/three\nlines.txt")).toBe("kept");
-    await inspect(tab, "phone-files");
+      await tab.button("harbour").click();
+      await tab.button("Actions for two␊lines.txt").click();
+      await tab.button("Rename").click();
+      await name(tab, "src/tides.rs", "Rename");
+      await expect(tab.dialog.getByRole("alert")).toBeVisible();
+      await name(tab, "src/three␊lines.txt", "Rename");
+      await expect(tab.button("two␊lines.txt")).toBeHidden();
+      expect(host.read("harbour/src/three\nlines.txt")).toBe("kept");
+      await inspect(tab, `${size}-files`);
 
-    await tab.button("Actions for -rf côte").click();
-    await tab.button("Delete").click();
-    await expect(tab.dialog).toContainText("everything in it");
-    await tab.button("Delete").click();
-    await expect(tab.button("-rf côte")).toBeHidden();
-    expect(fs.readdirSync(host.workspace)).toEqual(["src"]);
+      await tab.button("Actions for -rf côte").click();
+      await tab.button("Delete").click();
+      await expect(tab.dialog).toContainText("everything in it");
+      await tab.button("Delete").click();
+      await expect(tab.button("-rf côte")).toBeHidden();
+      expect(fs.readdirSync(host.workspace)).toEqual(["src"]);
 
-    await tab.page.getByLabel("Find a file by name").fill("lines");
-    await tab.button("src/three␊lines.txt").click();
-    await expect(editor(tab)).toHaveText("kept");
+      await tab.page.getByLabel("Find a file by name").fill("lines");
+      await tab.button("src/three␊lines.txt").click();
+      await expect(editor(tab)).toHaveText("kept");
+    });
+
+    test("unsaved text outlasts other files, a reload and a conflict", async ({ tab, host }) => {
+      const code = (hour: number) => `\ufeff// High\rwater\r\nconst HOUR: u8 = ${hour};\r\n`;
+      host.write("harbour/tides.rs", code(11));
+      host.write("harbour/other.txt", "other");
+      await tab.openTool("Files");
+      await tab.button("tides.rs").click();
+      await append(tab, "// mine");
+      await back(tab);
+      await tab.button("other.txt").click();
+      await expect(editor(tab)).toHaveText("other");
+      await back(tab);
+      await tab.button("tides.rs", tab.page.getByRole("region", { name: "Unsaved" })).click();
+      await tab.page.reload();
+      await expect(editor(tab)).toContainText("// mine");
+      await tab.is("online");
+      await inspect(tab, `${size}-editor`);
+
+      host.write("harbour/tides.rs", code(12));
+      await tab.button("Save").click();
+      await expect(tab.dialog.locator('[data-kind="removed"]')).toContainText("= 12");
+      await expect(tab.dialog.locator('[data-kind="added"]')).toContainText(["= 11", "// mine"]);
+      expect(host.read("harbour/tides.rs")).toBe(code(12));
+      await inspect(tab, `${size}-file-conflict`);
+      await tab.button("Replace the host’s with mine").click();
+      await expect(tab.button("Saved")).toBeVisible();
+      expect(host.read("harbour/tides.rs")).toBe(`${code(11)}// mine`);
+      await expect.poll(() => tab.stored("edits")).toEqual([]);
+
+      await append(tab, " too");
+      fs.rmSync(join(host.workspace, "tides.rs"));
+      await tab.button("Save").click();
+      await tab.button("Create it again with mine").click();
+      await expect(tab.button("Saved")).toBeVisible();
+      expect(host.read("harbour/tides.rs")).toContain("// mine too");
+    });
   });
-});
-
-test("unsaved text outlasts other files, a reload and a conflict", async ({ tab, host }) => {
-  const code = (hour: number) => `\ufeff// High\rwater\r\nconst HOUR: u8 = ${hour};\r\n`;
-  host.write("harbour/tides.rs", code(11));
-  host.write("harbour/other.txt", "other");
-  await tab.openTool("Files");
-  await tab.button("tides.rs").click();
-  await append(tab, "// mine");
-  await back(tab);
-  await tab.button("other.txt").click();
-  await expect(editor(tab)).toHaveText("other");
-  await back(tab);
-  await tab.button("tides.rs", tab.page.getByRole("region", { name: "Unsaved" })).click();
-  await tab.page.reload();
-  await expect(editor(tab)).toContainText("// mine");
-  await tab.is("online");
-  await inspect(tab, "desktop-editor");
-
-  host.write("harbour/tides.rs", code(12));
-  await tab.button("Save").click();
-  await expect(tab.dialog.locator('[data-kind="removed"]')).toContainText("= 12");
-  await expect(tab.dialog.locator('[data-kind="added"]')).toContainText(["= 11", "// mine"]);
-  expect(host.read("harbour/tides.rs")).toBe(code(12));
-  await inspect(tab, "desktop-file-conflict");
-  await tab.button("Replace the host’s with mine").click();
-  await expect(tab.button("Saved")).toBeVisible();
-  expect(host.read("harbour/tides.rs")).toBe(`${code(11)}// mine`);
-  await expect.poll(() => tab.stored("edits")).toEqual([]);
-
-  await append(tab, " too");
-  fs.rmSync(join(host.workspace, "tides.rs"));
-  await tab.button("Save").click();
-  await tab.button("Create it again with mine").click();
-  await expect(tab.button("Saved")).toBeVisible();
-  expect(host.read("harbour/tides.rs")).toContain("// mine too");
-});
+}
 
 test("what is typed while a save is on a lost link stays unsaved, and saves next", async ({ tab, host, network }) => {
   host.write("harbour/log.txt", "one");

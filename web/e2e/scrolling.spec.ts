@@ -94,15 +94,17 @@ test("a finger that scrolls up into a growing reply keeps its place", async ({ h
 test("the end is still followed after a denial with a note or an edit", async ({ host, newDevice }) => {
   const phone = await newDevice(PHONE);
   await phone.open(await host.chat("many 30"));
-  await phone.send("run true");
-  await phone.button("Deny with a note").click();
-  await phone.asks.getByRole("textbox").fill("many 15\nsleep 100\nsay Noted");
-  await phone.button("Deny and send note").click();
-  await expect(phone.records("agent").filter({ hasText: "Noted" })).toBeInViewport();
+  for (const round of [1, 2]) {
+    await phone.send("run true");
+    await phone.button("Deny with a note").click();
+    await phone.asks.getByRole("textbox").fill(`many 15\nsleep 100\nsay Noted ${round}`);
+    await phone.button("Deny and send note").click();
+    await expect(phone.records("agent").filter({ hasText: `Noted ${round}` })).toBeInViewport();
 
-  await phone.send("run true");
-  await phone.button("Edit", phone.asks).click();
-  await phone.asks.getByRole("textbox").fill(`echo edited\n${"true\n".repeat(20)}`);
-  await phone.asks.locator("button.primary").click();
-  await expect(phone.records("agent").filter({ hasText: "edited" })).toBeInViewport();
+    await phone.send("run true");
+    await phone.button("Edit", phone.asks).click();
+    await phone.asks.getByRole("textbox").fill(`echo edited ${round}\n${"true\n".repeat(20)}`);
+    await phone.asks.locator("button.primary").click();
+    await expect(phone.records("agent").filter({ hasText: `edited ${round}` })).toBeInViewport();
+  }
 });

@@ -10,62 +10,60 @@ import { Viewer } from "./rig/viewer";
 
 const MARKUP = "<i>now</i>";
 
-test.describe("on a phone", () => {
-  test.use(PHONE);
+for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
+  test.describe(`on a ${size}`, () => {
+    test.use(options);
 
-  test("a conversation is scrubbed, compared, searched and followed", async ({ tab, host }) => {
-    const id = await host.chat(`say Ebb ${MARKUP}`, "say High tide");
-    const stream = `conversation/${id}`;
-    const timeline = new Timeline(tab);
-    const events = await host.cli<LoggedEvent>("replay", stream);
-    const those = (type: string) => events.filter((it) => it.type === type).map(({ revision }) => revision);
-    const [began = 0] = those("TurnStarted");
-    const [ended = 0] = those("TurnEnded");
+    test("a conversation is scrubbed, compared, searched and followed", async ({ tab, host }) => {
+      const id = await host.chat(`say Ebb ${MARKUP}`, "say High tide");
+      const stream = `conversation/${id}`;
+      const timeline = new Timeline(tab);
+      const events = await host.cli<LoggedEvent>("replay", stream);
+      const those = (type: string) => events.filter((it) => it.type === type).map(({ revision }) => revision);
+      const [began = 0] = those("TurnStarted");
+      const [ended = 0] = those("TurnEnded");
 
-    await tab.open(id);
-    await tab.button("Conversation actions").click();
-    await tab.page.getByRole("link", { name: "Show in the Timeline" }).click();
-    await timeline.seek(began);
-    await expect(timeline.current).toContainText("TurnStarted");
-    await expect(timeline.events.filter({ hasText: "MessageAccepted" }).first()).toContainText(MARKUP);
-    await timeline.show("Transcript");
-    await expect(tab.records()).toHaveText([`say Ebb ${MARKUP}`]);
-    await timeline.seek(ended);
-    await expect(tab.records("agent")).toHaveText([`Ebb ${MARKUP}`]);
+      await tab.open(id);
+      await tab.button("Conversation actions").click();
+      await tab.page.getByRole("link", { name: "Show in the Timeline" }).click();
+      await timeline.seek(began);
+      await expect(timeline.current).toContainText("TurnStarted");
+      await expect(timeline.events.filter({ hasText: "MessageAccepted" }).first()).toContainText(MARKUP);
+      await timeline.show("Transcript");
+      await expect(tab.records()).toHaveText([`say Ebb ${MARKUP}`]);
+      await timeline.seek(ended);
+      await expect(tab.records("agent")).toHaveText([`Ebb ${MARKUP}`]);
 
-    await timeline.show("State");
-    await expect(timeline.field("records")).toHaveText("records 2");
-    await expect(timeline.changes).toContainText(/turn {.*→ null/);
-    await tab.page.getByLabel("Changes since revision").fill("1");
-    await expect(timeline.changes).toContainText("records 0 → 2");
-    await inspect(tab, "phone-timeline");
-    expect.soft(await overflowingControls(tab)).toEqual([]);
-    await expect(tab.page).toHaveURL(new RegExp(`/${ended}$`));
+      await timeline.show("State");
+      await expect(timeline.field("records")).toHaveText("records 2");
+      await expect(timeline.changes).toContainText(/turn {.*→ null/);
+      await tab.page.getByLabel("Changes since revision").fill("1");
+      await expect(timeline.changes).toContainText("records 0 → 2");
+      await inspect(tab, `${size}-timeline`);
+      expect.soft(await overflowingControls(tab)).toEqual([]);
+      await expect(tab.page).toHaveURL(new RegExp(`/${ended}$`));
 
-    await timeline.field("status").click();
-    await tab.dialog.getByLabel("Value").fill("asking");
-    await tab.button("Find the first").click();
-    await expect(tab.dialog.getByRole("alert")).toHaveText("No such revision was found.");
-    await tab.dialog.getByLabel("Field").fill("records");
-    await tab.dialog.getByLabel("Value").fill("1");
-    await tab.button("Find the first").click();
-    await timeline.isAt(began);
+      await timeline.field("status").click();
+      await tab.dialog.getByLabel("Value").fill("asking");
+      await tab.button("Find the first").click();
+      await expect(tab.dialog.getByRole("alert")).toHaveText("No such revision was found.");
+      await tab.dialog.getByLabel("Field").fill("records");
+      await tab.dialog.getByLabel("Value").fill("1");
+      await tab.button("Find the first").click();
+      await timeline.isAt(began);
 
-    await timeline.show("Cause");
-    const chain = tab.page.getByRole("group", { name: "Causal chain" }).getByRole("link");
-    await expect(chain.first()).toContainText("MessageAccepted");
-    await expect(chain.filter({ hasText: "TurnEnded" }).first()).toBeVisible();
+      await timeline.show("Cause");
+      const chain = tab.page.getByRole("group", { name: "Causal chain" }).getByRole("link");
+      await expect(chain.first()).toContainText("MessageAccepted");
+      await expect(chain.filter({ hasText: "TurnEnded" }).first()).toBeVisible();
 
-    await tab.button("Follow").click();
-    await timeline.show("Transcript");
-    await host.send(id, "say Slack water");
-    await expect(tab.records("agent").last()).toHaveText("Slack water");
-
-    await tab.page.setViewportSize({ width: 1440, height: 900 });
-    await expect(timeline.events.first()).toBeVisible();
-    await expect.poll(() => overflowingControls(tab)).toEqual([]);
+      await tab.button("Follow").click();
+      await timeline.show("Transcript");
+      await host.send(id, "say Slack water");
+      await expect(tab.records("agent").last()).toHaveText("Slack water");
+    });
   });
-});
+}
 
 test("with a filter on, the state and the transcript are still those at the scrubber", async ({ tab, host }) => {
   const id = await host.chat("say Ebb", "say Flood");

@@ -40,6 +40,8 @@ test.describe("on a phone", () => {
 
   test("the tools fill the screen, and going back finds the draft", async ({ tab, host }) => {
     const conversation = await host.chat("Why does the tide test fail?");
+    await expect(tab.listed("Recent")).toBeVisible();
+    await inspect(tab, "phone-workspaces");
     await tab.open(conversation);
     await tab.composer.fill("Half a thought");
     await tab.button("Tools").tap();
