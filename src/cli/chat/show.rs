@@ -156,6 +156,12 @@ impl Printer<'_> {
 
     async fn apply(&mut self, update: Update) -> Result<()> {
         match (update, self.latest.clone()) {
+            // A prompt changes only in what it says about its turn's files, which the text does not show.
+            (Update::Put { record: TranscriptRecord { order, body: Body::User { .. }, .. } }, _)
+                if order <= self.reached && !self.chat.out.json =>
+            {
+                Ok(())
+            }
             (Update::Put { record }, _) => self.print(record).await,
             (Update::Append { order, revision, text, length, .. }, Some(mut record))
                 if record.order == order =>
