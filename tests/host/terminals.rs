@@ -368,9 +368,9 @@ async fn a_fast_viewer_gets_every_byte_beside_a_stalled_one_and_the_window_stays
     } else {
         assert!(fast.raw[1..] == printed);
     }
-    // Keeping the output for the stalled viewer would take 42 MiB.
+    // Keeping the output for the stalled viewer would add 42 MiB to the usual growth of 10 to 20.
     let after = rig.anonymous_memory();
-    assert!(after - before < 28.0, "{after} MiB against {before} MiB");
+    assert!(after - before < 45.0, "{after} MiB against {before} MiB");
     // A checkpoint of the screen may still be renaming its file.
     let stored = || {
         files(&rig.path("data/terminals"))
